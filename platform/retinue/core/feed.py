@@ -1,0 +1,52 @@
+"""The live feed. Its messages are hints that may be lost; the database holds the truth."""
+
+import logging
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import Any
+
+from channels.layers import DEFAULT_CHANNEL_LAYER, channel_layers
+from django.db import transaction
+from redis import RedisError
+
+from retinue.core import eventloop
+
+logger = logging.getLogger(__name__)
+
+Hint = dict[str, Any]
+
+
+def access_topic(team_id: int) -> str:
+    """Where a team's open streams hear that a membership or a key has ended."""
+    return f"access.{team_id}"
+
+
+def publish(topic: str, hint: Hint) -> None:
+    """Send a hint, which needs a "type", from any thread and without waiting."""
+    eventloop.submit(_send(topic, hint))
+
+
+def publish_on_commit(topic: str, hint: Hint) -> None:
+    transaction.on_commit(partial(publish, topic, hint))
+
+
+async def _send(topic: str, hint: Hint) -> None:
+    try:
+        await channel_layers[DEFAULT_CHANNEL_LAYER].group_send(topic, hint)
+    except (RedisError, OSError) as error:
+        logger.warning("The live feed dropped a message: %s", error)
+
+
+@asynccontextmanager
+async def subscribe(*topics: str) -> AsyncIterator[Callable[[], Awaitable[Hint]]]:
+    """Yield a function that waits for the next hint on any of the topics."""
+    layer = channel_layers[DEFAULT_CHANNEL_LAYER]
+    channel = await layer.new_channel()
+    try:
+        for topic in topics:
+            await layer.group_add(topic, channel)
+        yield partial(layer.receive, channel)
+    finally:
+        for topic in topics:
+            await layer.group_discard(topic, channel)

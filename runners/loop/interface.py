@@ -1,0 +1,155 @@
+"""Everything an extension's runtime sees of a session, and may do to it."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+from typing import Any, Generic, Protocol, TypeVar
+
+from pydantic import BaseModel
+
+from agents.extensions.manifest import Role
+from agents.llm.messages import Message, Request
+from agents.providers.choice import ModelChoice
+from retinue.core.interrupt import Interrupt
+from runners.sandbox import Mount, Sandbox
+from runners.sessions.events import Recorded
+from runners.sessions.snapshot import Configuration
+from runners.sessions.states import WaitingFor
+
+Arguments = TypeVar("Arguments", bound=BaseModel)
+
+
+class Effect(StrEnum):
+    READS = "reads"
+    WRITES = "writes"
+    RUNS = "runs"
+    NETWORK = "network"
+
+
+@dataclass(frozen=True)
+class Call(Generic[Arguments]):
+    key: str  # unique across sessions, and the same when the call is resumed
+    tool: "Tool[Arguments]"
+    arguments: Arguments
+
+
+@dataclass(frozen=True)
+class Result:
+    text: str
+    is_error: bool = False
+    # Facts for people and other extensions, such as an exit code. The model sees only `text`.
+    details: dict[str, Any] | None = None
+
+
+@dataclass(frozen=True)
+class Wait:
+    """Give up the worker's slot. Whatever asked is called again when mail arrives, or at `until`."""
+
+    reason: WaitingFor
+    until: datetime | None = None
+
+
+@dataclass(frozen=True)
+class Deny:
+    reason: str
+
+
+@dataclass(frozen=True)
+class SendBack:
+    """Refuse an answer, and tell the model what remains."""
+
+    text: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Tool(Generic[Arguments]):
+    name: str
+    description: str
+    arguments: type[Arguments]
+    effects: frozenset[Effect]
+    # A tool that only reads may run on another thread, beside other reads.
+    run: Callable[[Call[Arguments]], Result | Wait]
+    # Set where running a call again does no harm, as a tool that waits needs. Reads are always repeated.
+    idempotent: bool = False
+
+    @property
+    def only_reads(self) -> bool:
+        return self.effects == {Effect.READS}
+
+
+@dataclass(frozen=True)
+class Draft:
+    """The next model call."""
+
+    model: ModelChoice
+    request: Request
+
+
+class SessionView(Protocol):
+    @property
+    def id(self) -> str: ...
+    @property
+    def root_id(self) -> str: ...
+    @property
+    def team_id(self) -> int: ...
+    @property
+    def role(self) -> Role: ...
+    @property
+    def unattended(self) -> bool: ...
+    @property
+    def configuration(self) -> Configuration: ...
+    @property
+    def interrupt(self) -> Interrupt: ...
+
+    @property
+    def sandbox(self) -> Sandbox:
+        """The workspace's sandbox, for extensions that are available only where there is one."""
+
+    @property
+    def messages(self) -> Sequence[Message]:
+        """The conversation so far."""
+
+    @property
+    def has_unread(self) -> bool:
+        """Whether a message has come since the model last spoke. A tool that waits should then return."""
+
+    def records(self, kind: str) -> Sequence[Recorded]:
+        """The records of one kind, oldest first. They are an extension's only lasting state."""
+
+    def record(self, kind: str, data: dict[str, Any], *, text: str = "", internal: bool = False) -> None:
+        """Add a record, stored with the step in progress. The model is told `text`; people see all but internal ones."""
+
+
+class Extension:
+    """The base of a runtime. One is made each time a worker takes up a session; override what you need."""
+
+    def __init__(self, session: SessionView, settings: Any) -> None:
+        self.session = session
+        self.settings = settings
+
+    def tools(self) -> Sequence[Tool[Any]]:
+        return ()
+
+    def prompt(self) -> str:
+        """Text for the system prompt. It is asked for once, at the session's start."""
+        return ""
+
+    def mounts(self) -> Sequence[Mount]:
+        """Read-only folders for the sandbox. They must follow from the configuration alone."""
+        return ()
+
+    def on_start(self) -> None:
+        """Called once, before the session's first request."""
+
+    def before_request(self, draft: Draft) -> Draft:
+        return draft
+
+    def before_tool(self, call: Call[Any]) -> Deny | Wait | None:
+        return None
+
+    def after_tool(self, call: Call[Any], result: Result) -> Result:
+        return result
+
+    def before_finish(self, answer: str) -> SendBack | Wait | None:
+        return None
