@@ -1,0 +1,16 @@
+from typing import Any
+
+from celery import Celery, signals
+from django.conf import settings
+from django.db import close_old_connections
+
+# Celery's own Django support closes the database after every task; ours keeps what CONN_MAX_AGE allows.
+app = Celery("retinue", fixups=set())
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks(lambda: settings.INSTALLED_APPS)
+app.set_default()
+
+
+@signals.task_postrun.connect
+def give_back_connection(**_: Any) -> None:
+    close_old_connections()

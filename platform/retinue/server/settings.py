@@ -1,0 +1,222 @@
+"""Django's settings. The embedded default and a scaled-out deployment differ only here."""
+
+import ipaddress
+import os
+from pathlib import Path
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+import environ
+from csp.constants import NONE, SELF
+from django.core.exceptions import ImproperlyConfigured
+
+from retinue.core.keys import ensure_key_file
+from retinue.server import environment as env
+
+django_stubs_ext.monkeypatch()
+
+RETINUE_ENVIRONMENT = dict(os.environ)
+RETINUE_DATA_DIR = env.data_dir()
+RETINUE_EMBEDDED = not env.text("DATABASE_URL")
+
+# Keys
+
+SECRET_KEY = env.text("RETINUE_SECRET_KEY") and env.parsed("RETINUE_SECRET_KEY", env.secret)
+RETINUE_MASTER_KEYS = env.listed("RETINUE_MASTER_KEYS", env.secret)
+RETINUE_MASTER_KEYS_FILE = RETINUE_DATA_DIR / "master-keys"
+if RETINUE_EMBEDDED:
+    SECRET_KEY = SECRET_KEY or ensure_key_file(RETINUE_DATA_DIR / "secret-key").read_text().strip()
+    if not RETINUE_MASTER_KEYS:
+        ensure_key_file(RETINUE_MASTER_KEYS_FILE)
+elif not (SECRET_KEY and RETINUE_MASTER_KEYS):
+    raise ImproperlyConfigured(
+        "With DATABASE_URL, set RETINUE_SECRET_KEY and RETINUE_MASTER_KEYS, the same for every process. "
+        "Make each with `openssl rand -base64 48`."
+    )
+
+# Addresses
+
+_address_file = RETINUE_DATA_DIR / env.ADDRESS_FILE
+_address = urlsplit(
+    env.address("RETINUE_PUBLIC_URL", _address_file.read_text() if _address_file.exists() else "http://127.0.0.1:8000")
+)
+if _address.path:
+    raise ImproperlyConfigured("RETINUE_PUBLIC_URL cannot have a path. Give Retinue a host name of its own.")
+if _address.hostname in ("0.0.0.0", "::"):
+    ALLOWED_HOSTS = ["*"]
+    RETINUE_PUBLIC_URL = f"http://localhost:{_address.port}"
+else:
+    ALLOWED_HOSTS = [_address.netloc.removesuffix(f":{_address.port}").lower(), "localhost", "127.0.0.1", "[::1]"]
+    RETINUE_PUBLIC_URL = _address.geturl()
+CSRF_TRUSTED_ORIGINS = [RETINUE_PUBLIC_URL]
+RETINUE_ALLOWED_NETWORKS = env.listed("RETINUE_ALLOWED_NETWORKS", lambda item: ipaddress.ip_network(item, strict=False))
+RETINUE_GITHUB_URL = env.address("RETINUE_GITHUB_URL", "https://github.com")
+RETINUE_GITHUB_API_URL = env.address("RETINUE_GITHUB_API_URL", "https://api.github.com")
+
+if _address.scheme == "https":
+    SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
+    SECURE_SSL_REDIRECT = SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = True
+    SECURE_HSTS_SECONDS = 365 * 24 * 60 * 60
+    SECURE_HSTS_INCLUDE_SUBDOMAINS = SECURE_HSTS_PRELOAD = True
+
+# Limits
+
+RETINUE_TEAM_CONCURRENCY = env.count("RETINUE_TEAM_CONCURRENCY", 64)
+RETINUE_CONCURRENCY = env.count("RETINUE_CONCURRENCY", 2 * RETINUE_TEAM_CONCURRENCY)
+RETINUE_MAX_TURNS = env.count("RETINUE_MAX_TURNS", 1000)
+RETINUE_MAX_MINUTES = env.count("RETINUE_MAX_MINUTES", 8 * 60)
+RETINUE_LEASE_SECONDS = 10
+RETINUE_KEY_RATE = env.count("RETINUE_KEY_RATE", 6000)
+RETINUE_TOOLCHAINS = env.listed("RETINUE_TOOLCHAINS", Path)
+RETINUE_SANDBOX_LIMITS = {
+    limit: env.count(name, 0)
+    for limit in ("memory_mb", "disk_mb", "processes", "min_free_disk_mb")
+    if env.text(name := f"RETINUE_SANDBOX_{limit.upper()}")
+}
+DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
+
+# What each worker's timer calls, and every how many seconds.
+RETINUE_HOUSEKEEPING: dict[str, float] = {
+    "runners.sessions.snapshot.collect_unused": 3600,
+}
+
+# Storage and queues
+
+if RETINUE_EMBEDDED:
+    _database: dict[str, Any] = {
+        "ENGINE": "retinue.server.sqlite",
+        "NAME": RETINUE_DATA_DIR / "retinue.sqlite3",
+        "CONN_MAX_AGE": None,
+        "OPTIONS": {
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "transaction_mode": "IMMEDIATE",
+            "timeout": 30,
+        },
+    }
+else:
+    if urlsplit(env.text("DATABASE_URL")).scheme not in ("postgres", "postgresql"):
+        raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Leave it unset to use SQLite.")
+    _database = environ.Env.db_url_config(env.text("DATABASE_URL"))
+    _database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": env.count("RETINUE_DATABASE_POOL", 8)}
+DATABASES = {"default": _database}
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+REDIS_URL = env.text("REDIS_URL")
+CACHES: dict[str, dict[str, Any]]
+if REDIS_URL:
+    CELERY_BROKER_URL = REDIS_URL
+    CELERY_WORKER_DISABLE_PREFETCH = True
+    CACHES = {"default": {"BACKEND": "django.core.cache.backends.redis.RedisCache", "LOCATION": REDIS_URL}}
+    CHANNEL_LAYERS = {
+        "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
+    }
+else:
+    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_TRANSPORT = "retinue.server.broker:Transport"
+    CELERY_WORKER_PREFETCH_MULTIPLIER = 0
+    CACHES = {
+        "default": {"BACKEND": "django.core.cache.backends.locmem.LocMemCache", "OPTIONS": {"MAX_ENTRIES": 100_000}}
+    }
+    CHANNEL_LAYERS = {"default": {"BACKEND": "channels.layers.InMemoryChannelLayer", "CONFIG": {"capacity": 1000}}}
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_TASK_PUBLISH_RETRY = False
+CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+
+# Django
+
+INSTALLED_APPS = [
+    "teams",
+    "runners",
+    "frontend",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.humanize",
+    "django.contrib.messages",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django.forms",
+    "allauth",
+    "allauth.account",
+    "csp",
+    "django_htmx",
+    "rest_framework",
+    "drf_spectacular",
+    "drf_standardized_errors",
+]
+MIDDLEWARE = [
+    "retinue.server.health.health_middleware",
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "csp.middleware.CSPMiddleware",
+    "django_htmx.middleware.HtmxMiddleware",
+    "allauth.account.middleware.AccountMiddleware",
+]
+ROOT_URLCONF = "retinue.server.urls"
+AUTH_USER_MODEL = "teams.User"
+USE_I18N = False
+TIME_ZONE = "UTC"
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+                "frontend.context.shell",
+            ]
+        },
+    }
+]
+FORM_RENDERER = "frontend.forms.Renderer"
+
+# Static files are served from the installed apps, so that an installation needs no build step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "base-uri": [NONE],
+        "object-src": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": ["teams.api.authentication.BearerAuthentication"],
+    "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
+    "DEFAULT_SCHEMA_CLASS": "drf_standardized_errors.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "drf_standardized_errors.handler.exception_handler",
+    "URL_FORMAT_OVERRIDE": None,
+}
+DRF_STANDARDIZED_ERRORS = {"EXCEPTION_HANDLER_CLASS": "teams.api.errors.ExceptionHandler"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Retinue API",
+    "VERSION": "1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SCHEMA_PATH_PREFIX": r"/api/v1/teams/[^/]+",
+    "POSTPROCESSING_HOOKS": [],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "root": {"handlers": ["console"], "level": env.text("RETINUE_LOG_LEVEL", "WARNING").upper()},
+    "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
+}

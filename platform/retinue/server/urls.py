@@ -1,0 +1,11 @@
+from django.urls import include, path
+from drf_spectacular.views import SpectacularJSONAPIView
+
+team_api = [
+]
+
+urlpatterns = [
+    path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(authentication_classes=[]), name="openapi"),
+    path("api/v1/teams/<slug:team_slug>/", include(team_api)),
+    path("", include("frontend.urls")),
+]

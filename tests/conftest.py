@@ -1,0 +1,16 @@
+import pytest
+from django.core.cache import cache
+from hypothesis import HealthCheck, settings
+
+pytest_plugins = [
+]
+
+settings.register_profile(
+    "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
+)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(autouse=True)
+def _forget_rate_limits():
+    cache.clear()
