@@ -1,0 +1,118 @@
+"""Who is acting in a team, and what they may do."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+from retinue.core.errors import Forbidden, NotFound
+from teams.models import ApiKey, Membership, Role, Scope, Team, User
+
+
+class Permission(Enum):
+    USE_SESSIONS = auto()
+    MANAGE_SESSIONS = auto()
+    VIEW_AGENT = auto()
+    CONFIGURE_AGENT = auto()
+    VIEW_CATALOG = auto()
+    EDIT_CATALOG = auto()
+    VIEW_TEAM = auto()
+    MANAGE_TEAM = auto()
+    OWN_TEAM = auto()
+
+
+# The lowest role that has each permission, and the scope, if any, that gives it to a key.
+_GRANTS: dict[Permission, tuple[Role, Scope | None]] = {
+    Permission.USE_SESSIONS: (Role.MEMBER, Scope.SESSIONS),
+    Permission.MANAGE_SESSIONS: (Role.ADMIN, None),
+    Permission.VIEW_AGENT: (Role.MEMBER, None),
+    Permission.CONFIGURE_AGENT: (Role.ADMIN, None),
+    Permission.VIEW_CATALOG: (Role.MEMBER, Scope.CONFIG),
+    Permission.EDIT_CATALOG: (Role.ADMIN, Scope.CONFIG),
+    Permission.VIEW_TEAM: (Role.MEMBER, None),
+    Permission.MANAGE_TEAM: (Role.ADMIN, None),
+    Permission.OWN_TEAM: (Role.OWNER, None),
+}
+
+COMMAND_LINE = "Command line"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Actor:
+    """A person in their role, a team key, or (with neither) the server's command line."""
+
+    team: Team
+    user: User | None = None
+    key: ApiKey | None = None
+    role: Role | None = None
+
+    @property
+    def team_id(self) -> int:
+        return self.team.pk
+
+    @property
+    def label(self) -> str:
+        if self.user:
+            return self.user.email
+        return f"API key {self.key.name}" if self.key else COMMAND_LINE
+
+    @property
+    def is_admin(self) -> bool:
+        return self.covers(Role.ADMIN)
+
+    def covers(self, role: str) -> bool:
+        return self.role is not None and self.role.covers(role)
+
+    def can(self, permission: Permission) -> bool:
+        role, scope = _GRANTS[permission]
+        return scope in self.key.scopes if self.key else self.covers(role)
+
+    def require(self, permission: Permission) -> None:
+        if self.can(permission):
+            return
+        role, scope = _GRANTS[permission]
+        if self.key is None:
+            raise Forbidden(f"Only the team's {role}s can do this.")
+        raise Forbidden(f"This key lacks the scope '{scope}'." if scope else "A team key cannot do this.")
+
+
+def actor_for_user(user: User, team_slug: str) -> Actor:
+    membership = user.memberships.select_related("team").filter(team__slug=team_slug).first()
+    if membership is None:
+        raise NotFound
+    return Actor(team=membership.team, user=user, role=Role(membership.role))
+
+
+def actor_for_key(key: ApiKey, team_slug: str) -> Actor:
+    if key.team.slug != team_slug:
+        raise NotFound
+    return Actor(team=key.team, key=key)
+
+
+def actor_for_command(team: Team) -> Actor:
+    """Whoever can run the server's commands holds its database, so they act as an owner."""
+    return Actor(team=team, role=Role.OWNER)
+
+
+def refreshed(actor: Actor) -> Actor | None:
+    """The actor as the database has them now, or None once their membership or key has ended."""
+    if actor.key:
+        key = ApiKey.objects.of(actor.team_id).select_related("team").filter(pk=actor.key.pk).first()
+        return Actor(team=key.team, key=key) if key and key.is_live else None
+    if actor.user:
+        membership = Membership.objects.of(actor.team_id).select_related("team").filter(user=actor.user).first()
+        return Actor(team=membership.team, user=actor.user, role=Role(membership.role)) if membership else None
+    return actor
+
+
+def lock_team(team_id: int) -> Team:
+    """Hold the team's row until the transaction ends. Rows that only refer to the team can still be written."""
+    return Team.objects.select_for_update(no_key=True).get(pk=team_id)
+
+
+def lock_as(actor: Actor, permission: Permission) -> Actor:
+    """Lock the team, then check the permission against the role that the actor holds under that lock."""
+    lock_team(actor.team_id)
+    current = refreshed(actor)
+    if current is None:
+        raise NotFound
+    current.require(permission)
+    return current

@@ -1,0 +1,32 @@
+from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
+from rest_framework.authentication import BaseAuthentication
+from rest_framework.exceptions import AuthenticationFailed, NotAuthenticated
+from rest_framework.request import Request
+
+from teams.keys import key_authenticate
+from teams.models import ApiKey
+
+
+class BearerAuthentication(BaseAuthentication):
+    """Sets `request.auth` to the team key. A dashboard cookie counts for nothing here."""
+
+    def authenticate(self, request: Request) -> tuple[None, ApiKey]:
+        words = request.META.get("HTTP_AUTHORIZATION", "").split()
+        if len(words) != 2 or words[0].lower() != "bearer":
+            raise NotAuthenticated("Send an API key in the header 'Authorization: Bearer KEY'.")
+        key = key_authenticate(words[1])
+        if key is None:
+            raise AuthenticationFailed("This API key is wrong, expired or revoked.")
+        return None, key
+
+    def authenticate_header(self, request: Request) -> str:
+        return "Bearer"
+
+
+class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
+    target_class = BearerAuthentication
+    name = "apiKey"
+
+    def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
+        return {"type": "http", "scheme": "bearer", "description": "A team API key, from Settings in the dashboard."}

@@ -1,0 +1,60 @@
+from typing import Any, ClassVar, cast
+
+from django.db.models import QuerySet
+from rest_framework.exceptions import ParseError
+from rest_framework.parsers import JSONParser
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+from rest_framework.utils import json
+from rest_framework.views import APIView
+
+from retinue.core.errors import Invalid
+from teams.access import Actor, Permission, actor_for_key
+from teams.api.authentication import BearerAuthentication
+from teams.api.pagination import CursorPagination
+from teams.api.throttling import KeyRateThrottle
+from teams.models import ApiKey
+
+
+class TeamApiView(APIView):
+    """A route under a team. Before a handler runs: 401 without a key, 404 for another team, 403 without `permission`."""
+
+    authentication_classes = [BearerAuthentication]
+    permission_classes = []
+    throttle_classes = [KeyRateThrottle]
+    parser_classes = [JSONParser]
+    pagination_class = CursorPagination
+
+    permission: ClassVar[Permission]
+    actor: Actor
+
+    def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
+        super().initial(request, *args, **kwargs)
+        self.actor = actor_for_key(cast(ApiKey, request.auth), kwargs["team_slug"])
+        self.actor.require(self.permission)
+
+    def parse(self, serializer_class: type[BaseSerializer[Any]], *, partial: bool = False) -> dict[str, Any]:
+        """The JSON body, validated. An empty body is an empty object."""
+        # Not `request.data`, which takes a chunked body for an empty one.
+        try:
+            body = json.loads(self.request.body or b"{}")
+        except (ValueError, RecursionError) as error:
+            raise ParseError(f"The body is not valid JSON: {error}.") from None
+        if not isinstance(body, dict):
+            raise Invalid("The body must be a JSON object.")
+        serializer = serializer_class(data=body, partial=partial)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+    def paginate(
+        self,
+        queryset: QuerySet[Any, Any],
+        serializer_class: type[BaseSerializer[Any]],
+        *,
+        ordering: str | tuple[str, ...],
+    ) -> Response:
+        paginator = self.pagination_class()
+        paginator.ordering = ordering
+        page = paginator.paginate_queryset(queryset, self.request)
+        return paginator.get_paginated_response(serializer_class(page, many=True).data)

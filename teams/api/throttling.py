@@ -1,0 +1,33 @@
+import time
+from typing import TYPE_CHECKING
+
+from django.conf import settings
+from django.core.cache import cache
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
+
+from teams.models import ApiKey
+
+if TYPE_CHECKING:
+    from rest_framework.views import APIView
+
+_WINDOW_SECONDS = 60
+
+
+class KeyRateThrottle(BaseThrottle):
+    """One counter per key and minute. DRF's own throttles rewrite a list of every recent request each time."""
+
+    def allow_request(self, request: Request, view: "APIView") -> bool:
+        if not isinstance(request.auth, ApiKey):
+            return True
+        window, elapsed = divmod(time.time(), _WINDOW_SECONDS)
+        self._seconds_left = _WINDOW_SECONDS - elapsed
+        counter = f"key-rate:{request.auth.pk}:{window:.0f}"
+        try:
+            count = cache.incr(counter)
+        except ValueError:
+            count = 1 if cache.add(counter, 1, timeout=2 * _WINDOW_SECONDS) else cache.incr(counter)
+        return count <= int(settings.RETINUE_KEY_RATE)
+
+    def wait(self) -> float:
+        return self._seconds_left
