@@ -1,0 +1,78 @@
+"""The process's shared HTTP clients. Use them on `retinue.core.eventloop`, and never close them."""
+
+import asyncio
+import ssl
+from collections.abc import Iterable
+from functools import cache
+from http.cookiejar import CookieJar, DefaultCookiePolicy
+
+import httpcore2
+import httpx2
+
+from retinue.core.outbound import checked_addresses
+
+USER_AGENT = "Retinue"
+
+# Every running session may hold a stream open, so only idle connections are capped.
+_LIMITS = httpx2.Limits(max_connections=None, max_keepalive_connections=100, keepalive_expiry=30)
+_TIMEOUT = httpx2.Timeout(30, connect=10)
+
+
+@cache
+def client(*, trusted: bool) -> httpx2.AsyncClient:
+    """Return the client for an operator's addresses, or the guarded one, which raises PrivateAddress.
+
+    Neither keeps cookies, and neither follows a redirect unless the request asks for it. Only the trusted one uses
+    the environment's proxy, because a proxy resolves names where the guard cannot check them.
+    """
+    return httpx2.AsyncClient(
+        transport=None if trusted else _GuardedTransport(),
+        trust_env=trusted,
+        verify=_tls(),
+        limits=_LIMITS,
+        timeout=_TIMEOUT,
+        cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
+        headers={"User-Agent": USER_AGENT},
+    )
+
+
+@cache
+def _tls() -> ssl.SSLContext:
+    return httpx2.create_ssl_context()
+
+
+class _GuardedTransport(httpx2.AsyncHTTPTransport):
+    def __init__(self) -> None:
+        # httpx2 has no argument for the network backend, so this builds the pool that its transport would.
+        self._pool = httpcore2.AsyncConnectionPool(
+            ssl_context=_tls(),
+            max_connections=_LIMITS.max_connections,
+            max_keepalive_connections=_LIMITS.max_keepalive_connections,
+            keepalive_expiry=_LIMITS.keepalive_expiry,
+            network_backend=_GuardedNetwork(),
+        )
+
+
+class _GuardedNetwork(httpcore2.AsyncNetworkBackend):
+    """Checks where sockets are opened, which covers redirects and leaves TLS to verify the original name."""
+
+    async def connect_tcp(
+        self,
+        host: str,
+        port: int,
+        timeout: float | None = None,
+        local_address: str | None = None,
+        socket_options: Iterable[httpcore2.SOCKET_OPTION] | None = None,
+    ) -> httpcore2.AsyncNetworkStream:
+        try:
+            async with asyncio.timeout(timeout):
+                *first, last = await checked_addresses(host)
+        except OSError as error:
+            raise httpcore2.ConnectError(f"Could not find {host}.") from error
+        network = httpcore2.AnyIOBackend()
+        for address in first:
+            try:
+                return await network.connect_tcp(address, port, timeout, local_address, socket_options)
+            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
+                continue
+        return await network.connect_tcp(last, port, timeout, local_address, socket_options)
