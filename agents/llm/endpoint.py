@@ -21,4 +21,8 @@ class Endpoint:
     secret: str = field(repr=False)
     # An operator's address is trusted; a team's passes the outbound guard.
     trusted: bool
-    headers: Mapping[str, str] = field(default_factory=dict, repr=False)
+    headers: Mapping[str, str] = field(default_factory=dict, repr=False, hash=False)
+
+    @property
+    def ref(self) -> str:
+        return f"{self.provider}/{self.model}"

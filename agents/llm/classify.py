@@ -1,0 +1,78 @@
+"""Turns whatever a call raised into a ModelFailure that is fit to show."""
+
+from collections.abc import Iterator, Mapping
+
+import httpx2
+from pydantic_ai import exceptions as ai
+
+from agents.llm.endpoint import Endpoint
+from agents.llm.failures import FailureKind, ModelFailure
+from retinue.core.outbound import PrivateAddress
+from retinue.core.text import storable
+
+MAX_DETAIL = 500
+
+_BY_CODE = {
+    "model_max_prompt_tokens_exceeded": FailureKind.OVERFLOW,  # Copilot
+    "model_not_supported": FailureKind.UNAVAILABLE,  # Copilot
+    "exceed_context_size_error": FailureKind.OVERFLOW,  # llama.cpp
+    "usage_limit_reached": FailureKind.PLAN_EXHAUSTED,  # ChatGPT
+    "usage_not_included": FailureKind.PLAN_EXHAUSTED,  # ChatGPT
+}
+_BY_CLASS: list[tuple[tuple[type[Exception], ...], FailureKind]] = [
+    ((ai.ModelContextWindowExceededError,), FailureKind.OVERFLOW),
+    ((ai.ModelAuthenticationError,), FailureKind.DEAD_KEY),
+    ((ai.ModelQuotaExceededError,), FailureKind.PLAN_EXHAUSTED),
+    ((ai.ModelNotFoundError,), FailureKind.UNAVAILABLE),
+    ((ai.ModelRateLimitError,), FailureKind.RATE_LIMITED),
+    ((ai.ModelUnavailableError, ai.ModelServerError), FailureKind.OVERLOADED),
+    ((ai.ModelConnectionError, ai.ModelEmptyResponseError, httpx2.TransportError), FailureKind.CONNECTION),
+]
+_HEADLINES = {
+    FailureKind.RATE_LIMITED: "{provider} is limiting the rate of requests",
+    FailureKind.OVERLOADED: "{provider} is overloaded or failing",
+    FailureKind.CONNECTION: "The connection to {provider} failed",
+    FailureKind.OVERFLOW: "The conversation is too long for {provider}/{model}",
+    FailureKind.DEAD_KEY: "{provider} refused the credential",
+    FailureKind.PLAN_EXHAUSTED: "The plan or credit at {provider} is used up",
+    FailureKind.UNAVAILABLE: "{provider}/{model} is not available",
+    FailureKind.REJECTED: "{provider} rejected the request",
+}
+
+
+def failure(kind: FailureKind, endpoint: Endpoint, detail: str, retry_after: float | None = None) -> ModelFailure:
+    headline = _HEADLINES[kind].format(provider=endpoint.provider, model=endpoint.model)
+    if endpoint.secret:
+        detail = detail.replace(endpoint.secret, "[key]")
+    return ModelFailure(kind, storable(f"{headline}: {detail[:MAX_DETAIL]}"), retry_after=retry_after)
+
+
+def failure_from(error: Exception, endpoint: Endpoint) -> ModelFailure:
+    for cause in _causes(error):
+        if isinstance(cause, PrivateAddress):
+            return failure(FailureKind.UNAVAILABLE, endpoint, cause.detail)
+    if isinstance(error, ai.ModelAPIError):
+        return failure(_kind(error), endpoint, _message_in(error.body) or error.message, error.retry_after)
+    return failure(_kind(error), endpoint, str(error) or type(error).__name__)
+
+
+def _kind(error: Exception) -> FailureKind:
+    if isinstance(error, ai.ModelAPIError):
+        for code in (error.provider_error_code, error.provider_error_type):
+            if code in _BY_CODE:
+                return _BY_CODE[code]
+    if isinstance(error, ai.ModelHTTPError) and error.status_code == 413:
+        return FailureKind.OVERFLOW
+    return next((kind for classes, kind in _BY_CLASS if isinstance(error, classes)), FailureKind.REJECTED)
+
+
+def _message_in(body: object) -> str:
+    if isinstance(body, Mapping):
+        return _message_in(body.get("message") or body.get("error") or body.get("detail"))
+    return body if isinstance(body, str) else ""
+
+
+def _causes(error: BaseException | None) -> Iterator[BaseException]:
+    while error is not None:
+        yield error
+        error = error.__cause__
