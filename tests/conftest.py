@@ -3,6 +3,7 @@ from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
+    "tests.fixtures.browser",
 ]
 
 settings.register_profile(

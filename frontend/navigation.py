@@ -1,0 +1,42 @@
+"""What the sidebar and the tabs hold. An entry shows once the viewer has its permission."""
+
+from dataclasses import dataclass
+
+from teams.access import Permission
+
+
+@dataclass(frozen=True)
+class Page:
+    label: str
+    url_name: str  # reversed with the team's slug
+    permission: Permission
+
+
+@dataclass(frozen=True)
+class Section:
+    """A sidebar entry. It leads to its first page; several pages are its tabs."""
+
+    label: str
+    icon: str
+    pages: list[Page]
+
+
+SESSIONS: list[Page] = [
+    Page("Sessions", "session-list", Permission.USE_SESSIONS),
+]
+AGENT: list[Page] = [
+    # Tabs of the Agent page
+]
+USAGE: list[Page] = [
+    # The Usage page
+]
+SETTINGS: list[Page] = [
+    # Tabs of the Settings page
+]
+
+SECTIONS = [
+    Section("Sessions", "sessions", SESSIONS),
+    Section("Agent", "agent", AGENT),
+    Section("Usage", "chart", USAGE),
+    Section("Settings", "settings", SETTINGS),
+]

@@ -1,0 +1,85 @@
+"""What every dashboard view shares."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from typing import Any, cast
+
+from django.contrib.auth.decorators import login_required
+from django.core.exceptions import ValidationError
+from django.core.paginator import Page, Paginator
+from django.forms import BaseForm
+from django.http import HttpRequest, HttpResponseBase
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+
+from retinue.core.errors import Forbidden, NotFound, Refusal
+from teams.access import Permission, actor_for_user
+from teams.models import User
+
+View = Callable[..., HttpResponseBase]
+
+PAGE_SIZE = 30
+LAST_TEAM = "last_team"  # a session key
+
+
+def user_view(view: View) -> View:
+    """Decorate `view(request, user, ...)`: it needs a signed-in person, and its refusals become error pages."""
+
+    @wraps(view)
+    def wrapper(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        try:
+            return view(request, cast(User, request.user), **arguments)
+        except Refusal as refusal:
+            page = f"{refusal.status}.html" if isinstance(refusal, Forbidden | NotFound) else "refusal.html"
+            return render(request, page, {"exception": refusal.detail}, status=refusal.status)
+
+    return never_cache(login_required(wrapper))
+
+
+def team_view(permission: Permission) -> Callable[[View], View]:
+    """Decorate `view(request, actor, ...)`, whose URL has a `team_slug`."""
+
+    def decorate(view: View) -> View:
+        @wraps(view)
+        def wrapper(request: HttpRequest, user: User, team_slug: str, **arguments: Any) -> HttpResponseBase:
+            actor = actor_for_user(user, team_slug)
+            actor.require(permission)
+            request.actor = actor  # type: ignore[attr-defined]  # for frontend.context
+            if request.session.get(LAST_TEAM) != team_slug:
+                request.session[LAST_TEAM] = team_slug
+            return view(request, actor, **arguments)
+
+        return user_view(wrapper)
+
+    return decorate
+
+
+def operator_view(view: View) -> View:
+    """Decorate `view(request, user, ...)`."""
+
+    @wraps(view)
+    def wrapper(request: HttpRequest, user: User, **arguments: Any) -> HttpResponseBase:
+        if not user.is_operator:
+            raise Forbidden("Only this installation's operator can do this.")
+        return view(request, user, **arguments)
+
+    return user_view(wrapper)
+
+
+@contextmanager
+def refusals_on(form: BaseForm) -> Iterator[None]:
+    """Put a service's refusal on the bound form and go on after the block. 403 and 404 stay error pages."""
+    try:
+        yield
+    except (Forbidden, NotFound):
+        raise
+    except Refusal as refusal:
+        form.add_error(refusal.attr if refusal.attr in form.fields else None, refusal.detail)
+    except ValidationError as invalid:
+        for field, errors in invalid.update_error_dict({}).items():
+            form.add_error(field if field in form.fields else None, ValidationError(errors))
+
+
+def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> "Page[Any]":
+    return Paginator(rows, size).get_page(request.GET.get("page"))
