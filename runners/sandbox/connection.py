@@ -1,0 +1,123 @@
+"""One life of an executor, as its owner sees it."""
+
+import asyncio
+import itertools
+import os
+import resource
+import threading
+from concurrent.futures import Future
+from typing import cast
+
+import psutil
+
+from retinue.core import eventloop
+from runners.sandbox import bubblewrap, processes
+from runners.sandbox.layout import Layout
+from runners.sandbox.protocol import BadReply, Ready, Refused, Reply, ReplyReader, request
+from runners.sandbox.values import MB, Ending, Limits, Outcome
+
+RENEWAL_SECONDS = 8.0
+# The watchdog ends whichever job passes a cap. The kernel's limits lie beyond, for what happens between two looks.
+_SPARE_PROCESSES = 32
+_MEMORY_FACTOR = 2
+
+
+class Connection(asyncio.Protocol):
+    """Its I/O is on the shared loop, so a stuck executor blocks no caller. Public methods suit any thread."""
+
+    def __init__(self, layout: Layout, limits: Limits) -> None:
+        self._process, channel = bubblewrap.launch(layout, limits)
+        self._loop = eventloop.shared_loop()
+        self._transport: asyncio.Transport | None = None
+        self._reader = ReplyReader()
+        self._numbers = itertools.count(1)
+        self._ending = Ending.LOST
+        self._closed = threading.Event()
+        self._executor: psutil.Process | None = None
+        self.started: Future[Reply] = Future()
+        self._waiting = {0: self.started}
+        kernel_limits = {
+            resource.RLIMIT_NPROC: limits.processes + _SPARE_PROCESSES,
+            resource.RLIMIT_DATA: limits.memory_mb * MB * _MEMORY_FACTOR,
+            resource.RLIMIT_FSIZE: limits.disk_mb * MB,
+            resource.RLIMIT_CORE: 0,
+        }
+        self._greeting = request("renew", RENEWAL_SECONDS) + request("configure", layout.environment(), kernel_limits)
+        eventloop.submit(self._loop.create_unix_connection(lambda: self, sock=channel))
+
+    @property
+    def closed(self) -> bool:
+        return self._closed.is_set()
+
+    def threads_by_process(self) -> dict[int, int]:
+        """The executor and all that it has started."""
+        return processes.descendants(self._executor.pid) if self._executor and not self.closed else {}
+
+    def send(self, operation: str, *arguments: object) -> None:
+        self._loop.call_soon_threadsafe(self._write, request(operation, *arguments))
+
+    def start_job(
+        self, call_id: str, argv: list[bytes], stdin: bytes, timeout: float, max_output: int, file_cap: int
+    ) -> tuple[int, Future[Reply]]:
+        number = next(self._numbers)
+        reply: Future[Reply] = Future()
+        message = request("start", number, call_id, argv, stdin, timeout, max_output, file_cap)
+
+        def start() -> None:
+            if self.closed:
+                reply.set_result(Outcome(self._ending))
+                return
+            self._waiting[number] = reply
+            self._reader.expect(number, max_output)
+            self._write(message)
+
+        self._loop.call_soon_threadsafe(start)
+        return number, reply
+
+    def kill(self, ending: Ending) -> None:
+        """End everything in the sandbox, and wait until it is gone."""
+        self._ending = ending
+        self._kill()
+        self._closed.wait(5)
+
+    def _kill(self) -> None:
+        # Bubblewrap outlives the executor, which outlives every command. So after this kill,
+        # the channel closes only once nothing is left running.
+        try:
+            (self._executor or self._process).kill()
+        except psutil.Error:
+            self._process.kill()
+
+    def _write(self, message: bytes) -> None:
+        if self._transport and not self._transport.is_closing():
+            self._transport.write(message)
+
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        self._transport = cast(asyncio.Transport, transport)
+        self._write(self._greeting)
+
+    def data_received(self, data: bytes) -> None:
+        try:
+            for number, reply in self._reader.feed(data):
+                if isinstance(reply, Ready):
+                    # No command has run yet, so the executor is the last of bubblewrap's line.
+                    self._executor = psutil.Process([*processes.descendants(self._process.pid)][-1])
+                self._waiting.pop(number).set_result(reply)
+        except (BadReply, psutil.Error):
+            cast(asyncio.Transport, self._transport).abort()
+
+    def connection_lost(self, error: Exception | None) -> None:
+        self._kill()
+        self._process.kill()
+        self._loop.run_in_executor(None, self._process.wait)
+        assert self._process.stderr
+        with self._process.stderr as errors:
+            os.set_blocking(errors.fileno(), False)
+            complaint = (errors.read(2000) or b"").decode(errors="replace").strip()
+        self._closed.set()
+        for number, reply in self._waiting.items():
+            failed_to_start = number == 0 and self._ending is Ending.LOST
+            reply.set_result(
+                Refused(f"The sandbox did not start. {complaint}") if failed_to_start else Outcome(self._ending)
+            )
+        self._waiting.clear()

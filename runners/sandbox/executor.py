@@ -1,0 +1,240 @@
+"""Process 1 of a sandbox: starts jobs, collects their output and ends them.
+
+It runs under `python -I -S` and imports only what is nearly free, since every live sandbox holds a copy.
+As process 1 it adopts orphans, no command can signal it, and its exit ends everything in the sandbox.
+protocol.py describes the messages.
+"""
+
+import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, a third of the start-up time
+import errno
+import marshal
+import os
+import resource
+import select
+import time
+
+CHANNEL = 0
+READY, ENDED, REFUSED = range(3)
+CHUNK = 1 << 16
+# How long output may trail a job's exit, as that of `> >(tee log)` does.
+LINGER_SECONDS = 0.05
+# Linux ignores RLIMIT_LOCKS but passes it on. Set to a job's number, it marks all that the job
+# starts, even a daemon that leaves its session and clears its environment.
+JOB_MARK = 10
+
+
+class Job:
+    def __init__(self, number: int, pid: int, pipe: int, timeout: float, max_output: int) -> None:
+        self.number = number
+        self.pid = pid
+        self.pipe = pipe
+        self.deadline = time.monotonic() + timeout
+        self.max_output = max_output
+        self.output = bytearray()
+        self.dropped = 0
+        self.ending = "exited"
+        self.exit_code: int | None = None
+
+    def keep(self, data: bytes) -> None:
+        self.output += data
+        excess = len(self.output) - self.max_output
+        if excess > 0:
+            middle = self.max_output // 2
+            del self.output[middle : middle + excess]
+            self.dropped += excess
+
+
+def reply(kind: int, number: int, payload: bytes = b"") -> None:
+    frame = memoryview(bytes([kind]) + number.to_bytes(4) + len(payload).to_bytes(4) + payload)
+    while frame:
+        frame = frame[os.write(CHANNEL, frame) :]
+
+
+def receive(size: int) -> bytearray:
+    data = bytearray()
+    while len(data) < size:
+        chunk = os.read(CHANNEL, min(size - len(data), CHUNK))
+        if not chunk:
+            os._exit(0)
+        data += chunk
+    return data
+
+
+def set_soft_limit(limit: int, value: int) -> None:
+    resource.setrlimit(limit, (value, resource.getrlimit(limit)[1]))
+
+
+def job_of_each_process() -> dict[int, int]:
+    jobs = {}
+    for name in os.listdir("/proc"):  # noqa: PTH208
+        if name.isdigit() and name != "1":
+            try:
+                jobs[int(name)] = resource.prlimit(int(name), JOB_MARK)[0]
+            except OSError:
+                continue
+    return jobs
+
+
+def weigh(pid: int, file: str, fields: tuple[bytes, ...]) -> int:
+    try:
+        with open(f"/proc/{pid}/{file}", "rb") as lines:  # noqa: PTH123
+            return sum(int(line.split()[1]) for line in lines if line.startswith(fields))
+    except OSError:
+        return 0
+
+
+class Executor:
+    def __init__(self) -> None:
+        self.jobs: dict[int, Job] = {}
+        self.pipes: dict[int, Job] = {}
+        self.call_ids: set[str] = set()
+        self.written: dict[int, int] = {}
+        self.expiry = float("inf")
+        self.poll = select.poll()
+
+    def on_configure(self, environment: dict[str, str], limits: dict[int, int]) -> None:
+        os.environ.clear()
+        os.environ.update(environment)
+        self.environment = environment
+        for limit, wanted in limits.items():
+            ceiling = resource.getrlimit(limit)[1]
+            value = wanted if ceiling == resource.RLIM_INFINITY else min(wanted, ceiling)
+            resource.setrlimit(limit, (value, value))
+        with open("/proc/self/oom_score_adj", "wb", buffering=0) as score:  # noqa: PTH123
+            score.write(b"1000")
+        os.dup2(1, 2)
+        reply(READY, 0)
+
+    def on_renew(self, seconds: float) -> None:
+        self.expiry = time.monotonic() + seconds
+
+    def on_start(
+        self, number: int, call_id: str, argv: list[bytes], stdin: bytes, timeout: float, max_output: int, file_cap: int
+    ) -> None:
+        if call_id in self.call_ids:
+            reply(REFUSED, number, b"This call has already been run.")
+            return
+        self.call_ids.add(call_id)
+        source = os.memfd_create("stdin")
+        os.pwrite(source, stdin, 0)
+        pipe, sink = os.pipe()
+        largest_file = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
+        try:
+            set_soft_limit(JOB_MARK, number)
+            set_soft_limit(resource.RLIMIT_FSIZE, min(file_cap, largest_file))
+            pid = os.posix_spawnp(
+                argv[0],
+                argv,
+                self.environment,
+                file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in ((source, 0), (sink, 1), (sink, 2))],
+                setsid=True,
+                setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ),
+            )
+        except (OSError, ValueError) as error:
+            os.close(pipe)
+            crowded = isinstance(error, OSError) and error.errno == errno.EAGAIN
+            reason = "Too many processes are running. Try again." if crowded else f"Could not start: {error}"
+            reply(REFUSED, number, reason.encode(errors="replace")[:500])
+        else:
+            self.jobs[number] = self.pipes[pipe] = Job(number, pid, pipe, timeout, max_output)
+            self.poll.register(pipe, select.POLLIN)
+        finally:
+            set_soft_limit(resource.RLIMIT_FSIZE, largest_file)
+            os.close(source)
+            os.close(sink)
+
+    def on_stop(self, number: int, ending: str) -> None:
+        job = self.jobs.get(number)
+        doomed = set()
+        if job and job.exit_code is None:
+            job.ending, job.deadline = ending, float("inf")
+            doomed.add(job.pid)
+        killed: set[int] = set()
+        # Again and again, because the job may fork while it is being killed.
+        while doomed := (doomed | {pid for pid, mark in job_of_each_process().items() if mark == number}) - killed:
+            for pid in doomed:
+                try:
+                    os.kill(pid, _signal.SIGKILL)
+                except ProcessLookupError:
+                    continue
+            killed |= doomed
+
+    def on_shed(self, ending: str, at_least: int) -> None:
+        """Stop the job that uses the most of what has run out, if it uses `at_least` that much."""
+        file, fields = {
+            "memory": ("status", (b"RssAnon:", b"RssShmem:", b"VmSwap:")),
+            "processes": ("status", (b"Threads:",)),
+            "disk": ("io", (b"wchar:", b"write_bytes:")),
+        }[ending]
+        weights: dict[int, int] = {}
+        for pid, number in job_of_each_process().items():
+            weights[number] = weights.get(number, 0) + weigh(pid, file, fields)
+        if ending == "disk":
+            before, self.written = self.written, weights
+            weights = {number: total - before.get(number, 0) for number, total in weights.items()}
+        if weights and max(weights.values()) >= at_least:
+            self.on_stop(max(weights, key=weights.__getitem__), ending)
+
+    def collect(self, job: Job) -> None:
+        # A finished job's pipe is still read, so that a server it left behind can go on printing.
+        if data := os.read(job.pipe, CHUNK):
+            if job.number in self.jobs:
+                job.keep(data)
+        else:
+            self.poll.unregister(job.pipe)
+            del self.pipes[job.pipe]
+            os.close(job.pipe)
+
+    def reap(self) -> None:
+        while True:
+            try:
+                pid, status = os.waitpid(-1, os.WNOHANG)
+            except ChildProcessError:
+                return
+            if not pid:
+                return
+            for job in self.jobs.values():
+                if job.pid == pid and job.exit_code is None:
+                    code = os.waitstatus_to_exitcode(status)
+                    job.exit_code = code if code >= 0 else 128 - code
+                    job.deadline = time.monotonic() + LINGER_SECONDS
+                    if job.exit_code == 128 + _signal.SIGXFSZ:
+                        job.ending = "disk"
+
+    def settle(self, job: Job) -> None:
+        overdue = time.monotonic() >= job.deadline
+        if job.exit_code is None:
+            if overdue:
+                self.on_stop(job.number, "timed_out")
+        elif overdue or self.pipes.get(job.pipe) is not job:
+            del self.jobs[job.number]
+            reply(ENDED, job.number, f"{job.ending} {job.exit_code} {job.dropped}\n".encode() + job.output)
+            job.output.clear()
+
+    def serve(self) -> None:
+        child_exited, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
+        _signal.signal(_signal.SIGCHLD, lambda *_: None)
+        _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
+        self.poll.register(CHANNEL, select.POLLIN)
+        self.poll.register(child_exited, select.POLLIN)
+        while True:
+            due = min([self.expiry, *(job.deadline for job in self.jobs.values())])
+            events = self.poll.poll(min(max(due - time.monotonic(), 0), 60) * 1000)
+            if time.monotonic() >= self.expiry:
+                os._exit(0)
+            for descriptor, _ in events:
+                if descriptor == CHANNEL:
+                    operation, *arguments = marshal.loads(receive(int.from_bytes(receive(4))))
+                    getattr(self, "on_" + operation)(*arguments)
+                elif descriptor == child_exited:
+                    os.read(child_exited, CHUNK)
+                    self.reap()
+                else:
+                    self.collect(self.pipes[descriptor])
+            for job in list(self.jobs.values()):
+                self.settle(job)
+
+
+if __name__ == "__main__":
+    Executor().serve()

@@ -1,0 +1,142 @@
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import replace
+from typing import Any
+
+from retinue.core.interrupt import Interrupt, Interrupted
+from runners.sandbox.connection import RENEWAL_SECONDS, Connection
+from runners.sandbox.layout import Layout
+from runners.sandbox.protocol import Refused
+from runners.sandbox.values import MB, Ending, Limits, Mount, Outcome, SandboxError
+
+_START_SECONDS = 60
+# How long the executor may take to end a job before the whole sandbox is ended instead.
+_STOP_SECONDS = 0.7
+_OVERDUE_SECONDS = 3
+# On a full disk, commands still run, so that they can make room, but write only small files.
+_FILE_CAP_WHEN_FULL = MB
+
+# Bubblewrap dies with the thread that started it, and this one lasts as long as the process.
+_launcher = ThreadPoolExecutor(1, thread_name_prefix="sandbox-launcher")
+
+
+class Sandbox:
+    """A confined place to run commands, shared by any number of threads. It starts, and restarts, when needed."""
+
+    def __init__(self, layout: Layout, limits: Limits, *, is_full: Callable[[], bool] = lambda: False) -> None:
+        self.limits = limits
+        self.commands_started = 0
+        self.commands_ended = 0
+        self._layout = layout
+        self._is_full = is_full
+        self._lock = threading.Lock()
+        self._launch: Future[Connection] | None = None
+        self._retired = False
+
+    @property
+    def connection(self) -> Connection | None:
+        """The live executor, if there is one."""
+        launch = self._launch
+        if launch and launch.done() and not launch.exception() and not launch.result().closed:
+            return launch.result()
+        return None
+
+    def warm(self) -> Future[Connection]:
+        """Start in the background. A failure to start is raised by `run`."""
+        with self._lock:
+            if self._retired:
+                raise SandboxError("This workspace has been closed.")
+            if self._launch is None or (self._launch.done() and self.connection is None):
+                self._launch = _launcher.submit(self._connect, self._layout, None)
+            return self._launch
+
+    def add_mounts(self, mounts: Sequence[Mount]) -> None:
+        """A running sandbox cannot gain a mount, so a new one restarts it."""
+        with self._lock:
+            if all(mount in self._layout.mounts for mount in mounts):
+                return
+            by_target = {mount.target: mount for mount in (*self._layout.mounts, *mounts)}
+            self._layout = replace(self._layout, mounts=tuple(by_target.values()))
+            if self._launch:
+                self._launch = _launcher.submit(self._connect, self._layout, self._launch)
+
+    def run(
+        self,
+        argv: Sequence[str],
+        *,
+        call_id: str,
+        stdin: bytes = b"",
+        timeout: float,
+        interrupt: Interrupt,
+        max_output: int,
+    ) -> Outcome:
+        """Run a program in /workspace until it exits. What it leaves in the background stays up.
+
+        A `call_id` that this executor has seen is refused, so give a fresh one to work that may be repeated.
+        """
+        interrupt.check()
+        launch = self.warm()
+        if not (_wait(launch, _START_SECONDS, interrupt) and _wait(launch.result().started, _START_SECONDS, interrupt)):
+            interrupt.check()
+            self.stop()
+            raise SandboxError(f"The sandbox did not start within {_START_SECONDS} seconds.")
+        connection = launch.result()
+        reply = connection.started.result()
+        if not isinstance(reply, Refused | Outcome):
+            file_cap = _FILE_CAP_WHEN_FULL if self._is_full() else self.limits.disk_mb * MB
+            words = [word.encode(errors="replace") for word in argv]
+            with self._lock:
+                self.commands_started += 1
+            number, pending = connection.start_job(call_id, words, stdin, timeout, max_output, file_cap)
+            try:
+                if not _wait(pending, timeout + _OVERDUE_SECONDS, interrupt):
+                    ending = Ending.STOPPED if interrupt.fired else Ending.TIMED_OUT
+                    connection.send("stop", number, ending.value)
+                    if not _wait(pending, _STOP_SECONDS, Interrupt()):
+                        connection.kill(Ending.LOST)
+                    if interrupt.fired:
+                        raise Interrupted
+                    return Outcome(ending)
+            finally:
+                with self._lock:
+                    self.commands_ended += 1
+            reply = pending.result()
+        if isinstance(reply, Refused):
+            raise SandboxError(reply.reason)
+        assert isinstance(reply, Outcome)
+        return reply
+
+    def renew(self) -> None:
+        """An executor that goes RENEWAL_SECONDS without this ends everything in its sandbox."""
+        if connection := self.connection:
+            connection.send("renew", RENEWAL_SECONDS)
+
+    def stop(self, *, for_good: bool = False) -> None:
+        """End every process, and wait until they are gone. Files stay."""
+        with self._lock:
+            self._retired |= for_good
+            launch = self._launch
+        _kill(launch)
+
+    def _connect(self, layout: Layout, previous: Future[Connection] | None) -> Connection:
+        _kill(previous)
+        try:
+            return Connection(layout, self.limits)
+        except OSError as error:
+            raise SandboxError(f"The sandbox did not start. {error}") from error
+
+
+def _kill(launch: Future[Connection] | None) -> None:
+    if launch and not launch.exception():
+        launch.result().kill(Ending.STOPPED)
+
+
+def _wait(future: Future[Any], seconds: float, interrupt: Interrupt) -> bool:
+    """Whether the future finished before the time ran out or the interrupt fired."""
+    if not future.done():
+        woken = threading.Event()
+        future.add_done_callback(lambda _: woken.set())
+        with interrupt.calling(woken.set):
+            woken.wait(seconds)
+    return future.done()
