@@ -64,7 +64,7 @@ if _address.scheme == "https":
 
 RETINUE_TEAM_CONCURRENCY = env.count("RETINUE_TEAM_CONCURRENCY", 64)
 RETINUE_CONCURRENCY = env.count("RETINUE_CONCURRENCY", 2 * RETINUE_TEAM_CONCURRENCY)
-RETINUE_MAX_TURNS = env.count("RETINUE_MAX_TURNS", 1000)
+RETINUE_MAX_TURNS = env.count("RETINUE_MAX_TURNS", 2000)
 RETINUE_MAX_MINUTES = env.count("RETINUE_MAX_MINUTES", 8 * 60)
 RETINUE_LEASE_SECONDS = 10
 RETINUE_KEY_RATE = env.count("RETINUE_KEY_RATE", 6000)
@@ -78,6 +78,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
 
 # What each worker's timer calls, and every how many seconds.
 RETINUE_HOUSEKEEPING: dict[str, float] = {
+    "agents.usage.budgets.renew_holds": 15,
+    "agents.usage.tallies.fold_all": 60,
     "runners.sessions.snapshot.collect_unused": 3600,
 }
 
@@ -128,6 +130,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 
 INSTALLED_APPS = [
     "teams",
+    "agents",
     "runners",
     "frontend",
     "django.contrib.auth",

@@ -1,0 +1,20 @@
+from agents.providers.models import (
+    DeviceLogin,
+    KeyWitness,
+    PlatformCredential,
+    PlatformPreferences,
+    TeamCredential,
+    TeamPreferences,
+)
+from agents.usage.models import Tally, UsageRecord
+
+__all__ = [
+    "DeviceLogin",
+    "KeyWitness",
+    "PlatformCredential",
+    "PlatformPreferences",
+    "Tally",
+    "TeamCredential",
+    "TeamPreferences",
+    "UsageRecord",
+]

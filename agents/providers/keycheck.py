@@ -1,0 +1,16 @@
+from agents.providers.models import KeyWitness
+from retinue.core.encryption import rows_without_key
+
+
+def find_problem() -> str | None:
+    """Why this process must not start on this database, if its master keys do not fit. Call after migrating."""
+    witness = KeyWitness(pk=1)
+    witness.seal("")
+    KeyWitness.objects.get_or_create(pk=1, defaults={"sealed": witness.sealed})
+    if not any(rows.exists() for rows in rows_without_key()):
+        return None
+    return (
+        "The master keys do not match this database, so its saved credentials cannot be read. "
+        "Put the key that encrypted them back in RETINUE_MASTER_KEYS or in the data folder. "
+        "If it is lost, `retinue master-key forget` deletes those credentials, and admins can save them again."
+    )
