@@ -32,6 +32,10 @@ USAGE: list[Page] = [
 ]
 SETTINGS: list[Page] = [
     # Tabs of the Settings page
+    Page("Team", "team-settings", Permission.VIEW_TEAM),
+    Page("Members", "members", Permission.VIEW_TEAM),
+    Page("API keys", "keys", Permission.MANAGE_TEAM),
+    Page("Audit log", "audit", Permission.MANAGE_TEAM),
 ]
 
 SECTIONS = [

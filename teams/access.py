@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
+from retinue.core import feed
 from retinue.core.errors import Forbidden, NotFound
 from teams.models import ApiKey, Membership, Role, Scope, Team, User
 
@@ -101,6 +102,11 @@ def refreshed(actor: Actor) -> Actor | None:
         membership = Membership.objects.of(actor.team_id).select_related("team").filter(user=actor.user).first()
         return Actor(team=membership.team, user=actor.user, role=Role(membership.role)) if membership else None
     return actor
+
+
+def announce_access_change(team_id: int) -> None:
+    """Once the transaction commits, tell the team's open streams to call `refreshed`."""
+    feed.publish_on_commit(feed.access_topic(team_id), {"type": "access"})
 
 
 def lock_team(team_id: int) -> Team:

@@ -1,7 +1,9 @@
 from collections.abc import Mapping
 
+from django.db.models import QuerySet
+
 from teams.access import Actor, Permission
-from teams.models import AuditEntry
+from teams.models import AuditEntry, Role, User
 
 
 def record(*, actor: Actor, action: str, target: str, details: Mapping[str, object] | None = None) -> None:
@@ -9,10 +11,12 @@ def record(*, actor: Actor, action: str, target: str, details: Mapping[str, obje
     AuditEntry(team_id=actor.team_id, actor=actor.label, action=action, target=target, details=details or {}).save()
 
 
-def entry_list(*, actor: Actor, before: int | None, limit: int) -> list[AuditEntry]:
-    """The newest entries whose id is below `before`."""
+def record_in_each_team(*, user: User, action: str, target: str) -> None:
+    """For what a person does outside any one team."""
+    for membership in user.memberships.select_related("team"):
+        record(actor=Actor(team=membership.team, user=user, role=Role(membership.role)), action=action, target=target)
+
+
+def entry_list(*, actor: Actor) -> QuerySet[AuditEntry]:
     actor.require(Permission.MANAGE_TEAM)
-    entries = AuditEntry.objects.of(actor.team_id).order_by("-id")
-    if before is not None:
-        entries = entries.filter(id__lt=before)
-    return list(entries[:limit])
+    return AuditEntry.objects.of(actor.team_id).order_by("-id")

@@ -14,7 +14,8 @@ from teams.models import StoredFile
 
 T = TypeVar("T")
 
-# How long a caller has, after storing a file, to save the row that refers to it.
+# A file is spared for this long after it was stored. Storing it again renews it once half has passed,
+# so a caller always has that half to save the row that refers to it.
 GRACE = timedelta(hours=1)
 _BATCH = 500
 

@@ -7,10 +7,9 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from retinue.core import feed
 from retinue.core.errors import Invalid, NotFound
 from teams import audit
-from teams.access import Actor, Permission, lock_as
+from teams.access import Actor, Permission, announce_access_change, lock_as
 from teams.models import ApiKey, Scope
 from teams.tokens import new_token, token_hash
 from teams.validation import clean_name, validate
@@ -53,7 +52,7 @@ def key_revoke(*, actor: Actor, key_id: str) -> ApiKey:
         key.revoked_at = timezone.now()
         key.save(update_fields=["revoked_at"])
         audit.record(actor=actor, action="key.revoked", target=key.name)
-        feed.publish_on_commit(feed.access_topic(actor.team_id), {"type": "access"})
+        announce_access_change(actor.team_id)
     return key
 
 

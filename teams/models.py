@@ -119,6 +119,17 @@ class AuditEntry(TeamOwned):
     class Meta:
         indexes = [models.Index(fields=["team", "-id"], name="audit_newest_first")]
 
+    @property
+    def summary(self) -> str:
+        return self.action.replace(".", " ").replace("_", " ").capitalize()
+
+    @property
+    def detail_texts(self) -> list[tuple[str, str]]:
+        return [
+            (name.replace("_", " "), ", ".join(map(str, value)) if isinstance(value, list) else str(value))
+            for name, value in self.details.items()
+        ]
+
 
 class StoredFile(TeamOwned):
     sha256 = models.CharField(max_length=64)

@@ -8,10 +8,10 @@ from retinue.core.text import storable
 _EMAIL_LENGTH = 254
 
 
-def validate(row: models.Model, *, exclude: tuple[str, ...] = ()) -> None:
+def validate(row: models.Model) -> None:
     """Refuse a row whose fields break their own rules, naming the first such field."""
     try:
-        row.clean_fields(exclude=exclude)
+        row.clean_fields()
     except ValidationError as error:
         field, messages = next(iter(error.message_dict.items()))
         raise Invalid(messages[0], attr=field) from None

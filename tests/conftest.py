@@ -3,6 +3,9 @@ from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
+    "tests.fixtures.teams",
+    "tests.fixtures.server",
+    "tests.fixtures.sessions",
     "tests.fixtures.browser",
 ]
 

@@ -18,7 +18,7 @@ from teams.models import ApiKey
 
 
 class TeamApiView(APIView):
-    """A route under a team. Before a handler runs: 401 without a key, 404 for another team, 403 without `permission`."""
+    """A route under a team: 401 without a key, then 404 for another team, then 403 without `permission`."""
 
     authentication_classes = [BearerAuthentication]
     permission_classes = []

@@ -93,8 +93,8 @@ class Migration(migrations.Migration):
                 ('sha256', models.CharField(max_length=64)),
                 ('size', models.PositiveBigIntegerField()),
                 ('stored_at', models.DateTimeField(default=django.utils.timezone.now)),
-                ('content', models.BinaryField()),
                 ('team', models.ForeignKey(on_delete=django.db.models.deletion.CASCADE, to='teams.team')),
+                ('content', models.BinaryField()),
             ],
             options={
                 'constraints': [models.UniqueConstraint(fields=('team', 'sha256'), name='one_copy_per_team')],

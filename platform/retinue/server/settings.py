@@ -13,6 +13,7 @@ from django.core.exceptions import ImproperlyConfigured
 
 from retinue.core.keys import ensure_key_file
 from retinue.server import environment as env
+from retinue.server.accounts import *  # noqa: F403
 
 django_stubs_ext.monkeypatch()
 
@@ -78,6 +79,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
 
 # What each worker's timer calls, and every how many seconds.
 RETINUE_HOUSEKEEPING: dict[str, float] = {
+    "teams.files.files_collect": 3600,
+    "teams.links.links_collect": 3600,
     "agents.usage.budgets.renew_holds": 15,
     "agents.usage.tallies.fold_all": 60,
     "runners.sessions.snapshot.collect_unused": 3600,
@@ -219,7 +222,8 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain"}},
+    "filters": {"tokens": {"()": "teams.tokens.HideLinkTokens"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["tokens"]}},
     "root": {"handlers": ["console"], "level": env.text("RETINUE_LOG_LEVEL", "WARNING").upper()},
     "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
 }

@@ -1,0 +1,62 @@
+from typing import Any
+
+from allauth.account import forms as allauth
+from django import forms
+
+from teams.accounts import resets_cancel
+from teams.models import NAME_LENGTH
+
+PASSWORD_HELP = "At least 10 characters."
+
+
+def _drop_placeholders(form: forms.BaseForm) -> None:
+    """allauth repeats each label as a placeholder."""
+    for field in form.fields.values():
+        field.widget.attrs.pop("placeholder", None)
+
+
+def _new_password(label: str) -> forms.CharField:
+    widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
+    return forms.CharField(label=label, strip=False, help_text=PASSWORD_HELP, widget=widget)
+
+
+class SignInForm(allauth.LoginForm):  # type: ignore[misc]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        _drop_placeholders(self)
+        self.fields["login"].widget.attrs["autofocus"] = True
+
+
+class ChangePasswordForm(allauth.ChangePasswordForm):  # type: ignore[misc]
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        _drop_placeholders(self)
+        self.fields["oldpassword"].label = "Current password"
+        self.fields["password1"].label = "New password"
+        self.fields["password1"].help_text = PASSWORD_HELP
+        self.fields["password2"].label = "New password again"
+
+    def save(self) -> None:
+        super().save()
+        resets_cancel(user=self.user)
+
+
+class JoinForm(forms.Form):
+    name = forms.CharField(
+        label="Your name", max_length=NAME_LENGTH, widget=forms.TextInput({"autocomplete": "name", "autofocus": True})
+    )
+    password = _new_password("Password")
+
+
+class FirstTeamForm(forms.Form):
+    team_name = forms.CharField(max_length=NAME_LENGTH, help_text="You can rename it, and add more teams, later.")
+
+
+class SetupForm(JoinForm, FirstTeamForm):
+    email = forms.EmailField(widget=forms.EmailInput({"autocomplete": "username"}))
+
+    field_order = ["name", "email", "password", "team_name"]
+
+
+class ResetForm(forms.Form):
+    password = _new_password("New password")

@@ -1,0 +1,105 @@
+"""Accounts: the operator's set-up, and password resets without mail."""
+
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
+from django.db import IntegrityError, transaction
+
+from retinue.core.errors import Conflict, Forbidden, Invalid, NotFound
+from teams import audit
+from teams.access import Actor, Permission, actor_for_command, lock_as
+from teams.links import link_issue, link_spend, may_reset
+from teams.members import membership_to_manage
+from teams.models import Link, Team, User
+from teams.teams import lock_installation, team_create
+from teams.validation import clean_email, clean_name, validate
+
+
+def account_exists(email: str) -> bool:
+    return User.objects.filter(email=email).exists()
+
+
+def account_draft(*, email: str, name: str, password: str) -> User:
+    """An unsaved account, for a link to create. Hashing is slow, so it is done before any transaction."""
+    user = User(email=clean_email(email), name=clean_name(name))
+    _set_password(user, password)
+    validate(user)
+    return user
+
+
+def account_hold(user: User) -> None:
+    """Save a drafted account, or lock a signed-in one. It never becomes someone else's of the same address."""
+    if user.pk is not None:
+        # A reset that got in first has ended this person's sign-in.
+        if not User.objects.select_for_update(no_key=True).filter(pk=user.pk, password=user.password).first():
+            raise NotFound
+        return
+    try:
+        user.save()
+    except IntegrityError:
+        raise Conflict(
+            "email_taken", "This address has an account. Sign in to it, then open this link again.", attr="email"
+        ) from None
+
+
+@transaction.atomic
+def setup_complete(*, link: Link, user: User, team_name: str) -> Team | None:
+    """Make `user` the operator and, given a name, the owner of a first team."""
+    lock_installation()
+    link_spend(link, Link.Kind.SETUP)
+    account_hold(user)
+    user.is_operator = True
+    user.save(update_fields=["is_operator"])
+    return team_create(user=user, name=team_name) if team_name else None
+
+
+@transaction.atomic
+def reset_create(*, actor: Actor, membership_id: str) -> tuple[User, str]:
+    """Return a teammate and the link with which they set a new password."""
+    actor = lock_as(actor, Permission.MANAGE_TEAM)
+    user = membership_to_manage(actor=actor, membership_id=membership_id).user
+    if user == actor.user:
+        raise Forbidden("To change your own password, choose Change password.")
+    if actor.user is None or not may_reset(maker=actor.user, user=user, team_id=actor.team_id):
+        raise Forbidden(
+            "This account reaches more than your role does, so you cannot reset its password. "
+            "Ask the operator to run `retinue user reset`."
+        )
+    resets_cancel(user=user)
+    audit.record(actor=actor, action="reset.created", target=user.email)
+    return user, link_issue(kind=Link.Kind.RESET, team=actor.team, email=user.email, maker=actor.user)
+
+
+@transaction.atomic
+def reset_create_by_command(*, email: str) -> str:
+    user = User.objects.filter(email=clean_email(email)).first()
+    if user is None:
+        raise Invalid(f"No account has the address {email.strip()}.", attr="email")
+    resets_cancel(user=user)
+    for membership in user.memberships.select_related("team"):
+        audit.record(actor=actor_for_command(membership.team), action="reset.created", target=user.email)
+    return link_issue(kind=Link.Kind.RESET, email=user.email)
+
+
+def reset_complete(*, link: Link, password: str) -> User:
+    """Set the new password, which signs the account out everywhere."""
+    user = User.objects.get(email=link.email)
+    _set_password(user, password)
+    with transaction.atomic():
+        # Written first: its row lock keeps the person from joining a team while the link is checked.
+        user.save(update_fields=["password"])
+        link_spend(link, Link.Kind.RESET)
+        resets_cancel(user=user)
+        audit.record_in_each_team(user=user, action="reset.used", target=user.email)
+    return user
+
+
+def resets_cancel(*, user: User) -> None:
+    Link.objects.filter(kind=Link.Kind.RESET, email=user.email).delete()
+
+
+def _set_password(user: User, password: str) -> None:
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise Invalid(" ".join(error.messages), attr="password") from None
+    user.set_password(password)
