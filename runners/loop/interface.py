@@ -13,8 +13,8 @@ from agents.llm.messages import Message, Request
 from agents.providers.choice import ModelChoice
 from retinue.core.interrupt import Interrupt
 from runners.sandbox import Mount, Sandbox
+from runners.sessions.configuration import Configuration
 from runners.sessions.events import Recorded
-from runners.sessions.snapshot import Configuration
 from runners.sessions.states import WaitingFor
 
 Arguments = TypeVar("Arguments", bound=BaseModel)

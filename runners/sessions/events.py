@@ -1,10 +1,12 @@
 """The event log's schema. The model's history, the transcript and the API's events all derive from it."""
 
+import json
 from decimal import Decimal
 from typing import Any, ClassVar
 
 from agents.llm.messages import AssistantMessage, Stop, ToolSpec, Usage
 from retinue.core.schema import Frozen
+from retinue.core.text import storable
 from runners.sessions.states import Mode, Status, WaitingFor
 
 SCHEMA_VERSION = 1
@@ -20,6 +22,9 @@ class EventData(Frozen):
     def public(self) -> dict[str, Any]:
         """What people and API clients may see of the event."""
         return self.model_dump(mode="json")
+
+    def body(self) -> str:
+        return storable(json.dumps(self.model_dump(mode="json"), ensure_ascii=False, separators=(",", ":")))
 
 
 class PromptSet(EventData):
@@ -49,6 +54,10 @@ class AssistantSaid(EventData):
     stop: Stop
     usage: Usage
     cost: Decimal | None  # None where the price is unknown
+
+    @property
+    def is_answer(self) -> bool:
+        return not self.message.calls and bool(self.message.text.strip())
 
     def public(self) -> dict[str, Any]:
         fields = self.model_dump(mode="json", exclude={"message": {"parts": {"__all__": {"opaque"}}}})
@@ -93,6 +102,11 @@ class Recorded(EventData):
 
     def public(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include={"kind", "data"})
+
+
+class CancelRequested(EventData):
+    type = "session.cancel_requested"
+    author: str
 
 
 class StatusChanged(EventData):

@@ -1,6 +1,8 @@
 """Brings Django up for the commands that need it. Nothing here imports it until it is called."""
 
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import NoReturn
 
 import typer
@@ -11,15 +13,23 @@ def fail(message: str) -> NoReturn:
     raise typer.Exit(1)
 
 
-def load_django() -> None:
-    import django
+@contextmanager
+def settings_checked() -> Iterator[None]:
+    """Turn a wrong setting into one line instead of a traceback."""
     from django.core.exceptions import ImproperlyConfigured
 
-    os.environ.setdefault("DJANGO_SETTINGS_MODULE", "retinue.server.settings")
     try:
-        django.setup()
+        yield
     except ImproperlyConfigured as error:
         fail(str(error))
+
+
+def load_django() -> None:
+    import django
+
+    os.environ["DJANGO_SETTINGS_MODULE"] = "retinue.server.settings"
+    with settings_checked():
+        django.setup()
 
 
 def prepare(*, migrate: bool = False) -> None:

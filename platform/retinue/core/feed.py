@@ -1,8 +1,9 @@
 """The live feed. Its messages are hints that may be lost; the database holds the truth."""
 
+import asyncio
 import logging
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
@@ -15,6 +16,9 @@ from retinue.core import eventloop
 logger = logging.getLogger(__name__)
 
 Hint = dict[str, Any]
+
+# A reader further behind than this misses hints, and catches up from the database.
+BACKLOG = 1000
 
 
 def access_topic(team_id: int) -> str:
@@ -40,13 +44,24 @@ async def _send(topic: str, hint: Hint) -> None:
 
 @asynccontextmanager
 async def subscribe(*topics: str) -> AsyncIterator[Callable[[], Awaitable[Hint]]]:
-    """Yield a function that waits for the next hint on any of the topics."""
+    """Yield a function that waits for the next hint on any of the topics. The wait may be cancelled."""
     layer = channel_layers[DEFAULT_CHANNEL_LAYER]
     channel = await layer.new_channel()
+    hints: asyncio.Queue[Hint] = asyncio.Queue(BACKLOG)
+
+    # Cancelling a wait on the Redis layer itself would close the channel.
+    async def relay() -> None:
+        while True:
+            hint = await layer.receive(channel)
+            with suppress(asyncio.QueueFull):
+                hints.put_nowait(hint)
+
+    relaying = asyncio.create_task(relay())
     try:
         for topic in topics:
             await layer.group_add(topic, channel)
-        yield partial(layer.receive, channel)
+        yield hints.get
     finally:
+        relaying.cancel()
         for topic in topics:
             await layer.group_discard(topic, channel)

@@ -6,6 +6,7 @@ from django.conf import settings
 from django.db import DatabaseError, connection
 from kombu.exceptions import OperationalError
 
+from agents.providers import keycheck
 from retinue.server import schema
 from retinue.server.celery import app
 
@@ -37,3 +38,7 @@ def broker_reachable() -> str | None:
 
 def git_installed() -> str | None:
     return None if shutil.which("git") else "git is not installed. Install it, for example with `apt install git`."
+
+
+def keys_match() -> str | None:
+    return keycheck.find_problem()

@@ -202,7 +202,7 @@ CONTENT_SECURITY_POLICY = {
 }
 
 REST_FRAMEWORK = {
-    "DEFAULT_AUTHENTICATION_CLASSES": ["teams.api.authentication.BearerAuthentication"],
+    "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
     "DEFAULT_SCHEMA_CLASS": "drf_standardized_errors.openapi.AutoSchema",
@@ -214,6 +214,7 @@ SPECTACULAR_SETTINGS = {
     "TITLE": "Retinue API",
     "VERSION": "1",
     "SERVE_INCLUDE_SCHEMA": False,
+    "CAMELIZE_NAMES": True,
     "SCHEMA_PATH_PREFIX": r"/api/v1/teams/[^/]+",
     "POSTPROCESSING_HOOKS": [],
 }

@@ -2,10 +2,11 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView
 
 team_api = [
+    path("", include("runners.api.urls")),
 ]
 
 urlpatterns = [
-    path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(authentication_classes=[]), name="openapi"),
+    path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("api/v1/teams/<slug:team_slug>/", include(team_api)),
     path("", include("frontend.urls")),
 ]

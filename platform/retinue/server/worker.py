@@ -1,0 +1,37 @@
+"""Runs a Celery worker, and the runner that it wakes, inside this process."""
+
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from celery.worker import state
+from django.conf import settings
+
+from retinue.server.celery import app
+from runners.sessions.scheduling import SHARED_QUEUE, queue_of
+from runners.worker.runner import LocalRunner
+
+
+@contextmanager
+def working() -> Iterator[LocalRunner]:
+    """The caller holds the lock on the data folder."""
+    runner = LocalRunner()
+    worker = app.WorkController(
+        hostname=f"retinue@{runner.id}",
+        pool="threads",
+        concurrency=settings.RETINUE_CONCURRENCY,
+        queues=[SHARED_QUEUE, queue_of(runner.id)],
+        without_gossip=True,
+        without_heartbeat=True,
+        without_mingle=True,
+    )
+    thread = threading.Thread(target=worker.start, name="celery", daemon=True)
+    with runner.serving():
+        thread.start()
+        try:
+            yield runner
+        finally:
+            runner.hand_over()
+            state.should_stop = 0
+            thread.join(timeout=10)
+            state.should_stop = None

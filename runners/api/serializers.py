@@ -1,0 +1,77 @@
+from typing import Any
+
+from drf_spectacular.utils import extend_schema_field
+from rest_framework import serializers
+
+from runners.sessions import log
+from runners.sessions.models import Event, Session
+from runners.sessions.states import Mode, Status, WaitingFor
+from teams.api.serializers import StrictSerializer
+
+MAX_SEQ = 2**31 - 1
+
+
+class SessionInput(StrictSerializer):
+    prompt = serializers.CharField(
+        default="", allow_blank=True, trim_whitespace=False, help_text="Without one, the session waits for a message."
+    )
+    unattended = serializers.BooleanField(default=False, help_text="Never wait for a person or a budget.")
+
+
+class MessageInput(StrictSerializer):
+    text = serializers.CharField(trim_whitespace=False)
+    mode = serializers.ChoiceField(
+        Mode.values, default=Mode.STEER, help_text="`steer` is read between tool rounds, `queue` after the answer."
+    )
+
+
+class SessionFilter(serializers.Serializer[Any]):
+    parent = serializers.CharField(required=False, help_text="List this session's children instead of the roots.")
+    status = serializers.ChoiceField(Status.values, required=False)
+
+
+class EventFilter(serializers.Serializer[Any]):
+    after = serializers.IntegerField(default=0, min_value=0, max_value=MAX_SEQ, help_text="The last `seq` you have.")
+
+
+class EventPage(EventFilter):
+    limit = serializers.IntegerField(default=log.PAGE_SIZE, min_value=1, max_value=1000)
+
+
+class UsageOutput(serializers.Serializer[Session]):
+    input_tokens = serializers.IntegerField()
+    output_tokens = serializers.IntegerField()
+    cost = serializers.FloatField(allow_null=True, help_text="In US dollars. Null where a price is unknown.")
+
+
+class SessionOutput(serializers.Serializer[Session]):
+    id = serializers.CharField()
+    # The serializer's own `parent` attribute is untouched: declared fields are moved off the class.
+    parent = serializers.CharField(source="parent_id", allow_null=True)  # type: ignore[assignment]
+    title = serializers.CharField()
+    status = serializers.ChoiceField(Status.values)
+    waiting_for = serializers.ChoiceField(WaitingFor.values, allow_null=True)
+    result = serializers.CharField(allow_null=True, help_text="The agent's last answer.")
+    error = serializers.CharField(allow_null=True, help_text="Why it failed, or which budget it waits for.")
+    model = serializers.CharField()
+    verification = serializers.CharField(allow_null=True, help_text="Null where the work was not checked.")
+    usage = UsageOutput(source="*")
+    context_tokens = serializers.IntegerField()
+    context_window = serializers.IntegerField()
+    unattended = serializers.BooleanField()
+    private = serializers.BooleanField()
+    started_by = serializers.CharField()
+    last_seq = serializers.IntegerField(help_text="Follow the stream from here to see only what comes next.")
+    created_at = serializers.DateTimeField()
+    updated_at = serializers.DateTimeField()
+
+
+class EventOutput(serializers.Serializer[Event]):
+    seq = serializers.IntegerField()
+    type = serializers.CharField()
+    data = serializers.SerializerMethodField()  # type: ignore[assignment]
+    created_at = serializers.DateTimeField()
+
+    @extend_schema_field(serializers.DictField())
+    def get_data(self, event: Event) -> dict[str, Any]:
+        return event.data.public()

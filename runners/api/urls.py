@@ -1,0 +1,12 @@
+from django.urls import path
+
+from runners.api import views
+
+urlpatterns = [
+    path("sessions", views.SessionListApi.as_view(), name="api-sessions"),
+    path("sessions/<slug:id>", views.SessionApi.as_view(), name="api-session"),
+    path("sessions/<slug:id>/events", views.EventListApi.as_view(), name="api-session-events"),
+    path("sessions/<slug:id>/stream", views.EventStreamApi.as_view(), name="api-session-stream"),
+    path("sessions/<slug:id>/messages", views.MessageApi.as_view(), name="api-session-messages"),
+    path("sessions/<slug:id>/cancel", views.CancelApi.as_view(), name="api-session-cancel"),
+]

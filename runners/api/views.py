@@ -1,0 +1,141 @@
+from typing import Any
+
+from django.http import StreamingHttpResponse
+from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.serializers import BaseSerializer
+from rest_framework.utils.urls import replace_query_param
+
+from retinue.core.errors import Invalid
+from runners.api import serializers
+from runners.api.stream import event_stream
+from runners.sessions import log, services
+from runners.sessions.access import session_get, sessions_visible
+from teams.access import Permission
+from teams.api.base import TeamApiView
+from teams.api.serializers import StrictSerializer
+
+IDEMPOTENCY_KEY = OpenApiParameter(
+    "Idempotency-Key", location="header", description="Repeating a request with the same key does it only once."
+)
+LAST_EVENT_ID = OpenApiParameter("Last-Event-ID", int, location="header", description="Takes the place of `after`.")
+ACCEPTED = {202: OpenApiResponse(description="Accepted.")}
+
+
+class SessionsApiView(TeamApiView):
+    permission = Permission.USE_SESSIONS
+
+    @property
+    def idempotency_key(self) -> str:
+        return self.request.headers.get(IDEMPOTENCY_KEY.name, "")
+
+    def query(self, serializer_class: type[BaseSerializer[Any]]) -> dict[str, Any]:
+        serializer = serializer_class(data=self.request.query_params)
+        serializer.is_valid(raise_exception=True)
+        return dict(serializer.validated_data)
+
+
+class SessionListApi(SessionsApiView):
+    @extend_schema(
+        operation_id="sessions_list",
+        summary="List sessions",
+        parameters=[serializers.SessionFilter],
+        responses=serializers.SessionOutput(many=True),
+    )
+    def get(self, request: Request, team_slug: str) -> Response:
+        """Root sessions, newest first."""
+        wanted = self.query(serializers.SessionFilter)
+        wanted["parent"] = session_get(self.actor, wanted["parent"]) if "parent" in wanted else None
+        sessions = sessions_visible(self.actor).filter(**wanted)
+        return self.paginate(sessions, serializers.SessionOutput, ordering="-created_at")
+
+    @extend_schema(
+        summary="Start a session",
+        parameters=[IDEMPOTENCY_KEY],
+        request=serializers.SessionInput,
+        responses={201: serializers.SessionOutput},
+    )
+    def post(self, request: Request, team_slug: str) -> Response:
+        """The session runs on the team's configuration as it stands now."""
+        body = self.parse(serializers.SessionInput)
+        session = services.session_create(actor=self.actor, idempotency_key=self.idempotency_key, **body)
+        return Response(serializers.SessionOutput(session).data, status=201)
+
+
+class SessionApi(SessionsApiView):
+    @extend_schema(summary="Get a session", responses=serializers.SessionOutput)
+    def get(self, request: Request, team_slug: str, id: str) -> Response:
+        return Response(serializers.SessionOutput(session_get(self.actor, id)).data)
+
+    @extend_schema(summary="Delete a session", responses={204: None})
+    def delete(self, request: Request, team_slug: str, id: str) -> Response:
+        """Stops it, and deletes its transcript, its children and its workspace."""
+        services.session_delete(actor=self.actor, session=session_get(self.actor, id))
+        return Response(status=204)
+
+
+class EventListApi(SessionsApiView):
+    @extend_schema(
+        summary="List a session's events",
+        parameters=[serializers.EventPage, OpenApiParameter("cursor", exclude=True)],
+        responses=serializers.EventOutput(many=True),
+    )
+    def get(self, request: Request, team_slug: str, id: str) -> Response:
+        """Oldest first. `seq` rises and may skip."""
+        session = session_get(self.actor, id)
+        page = self.query(serializers.EventPage)
+        events = log.events_read(session, after=page["after"], limit=page["limit"] + 1)
+        next_url = None
+        if len(events) > page["limit"]:
+            events.pop()
+            next_url = replace_query_param(request.build_absolute_uri(), "after", events[-1].seq)
+        return Response({"results": serializers.EventOutput(events, many=True).data, "next": next_url})
+
+
+class EventStreamApi(SessionsApiView):
+    def perform_content_negotiation(self, request: Request, force: bool = False) -> Any:
+        # Clients accept only text/event-stream, yet a refusal is JSON.
+        return super().perform_content_negotiation(request, force=True)
+
+    @extend_schema(
+        summary="Follow a session",
+        parameters=[serializers.EventFilter, LAST_EVENT_ID],
+        responses={(200, "text/event-stream"): str},
+    )
+    def get(self, request: Request, team_slug: str, id: str) -> StreamingHttpResponse:
+        """Stored events, then live ones and `delta`s of the reply being written. The stream stays open."""
+        session = session_get(self.actor, id)
+        after = self.query(serializers.EventFilter)["after"]
+        if last_id := request.headers.get(LAST_EVENT_ID.name):
+            resumed = serializers.EventFilter(data={"after": last_id})
+            if not resumed.is_valid():
+                raise Invalid("Last-Event-ID must be the `seq` of an event.", attr=LAST_EVENT_ID.name)
+            after = resumed.validated_data["after"]
+        return StreamingHttpResponse(
+            event_stream(self.actor, session, after=after),
+            content_type="text/event-stream",
+            headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
+        )
+
+
+class MessageApi(SessionsApiView):
+    @extend_schema(
+        summary="Send a message", parameters=[IDEMPOTENCY_KEY], request=serializers.MessageInput, responses=ACCEPTED
+    )
+    def post(self, request: Request, team_slug: str, id: str) -> Response:
+        """A session that is not running starts running again."""
+        session = session_get(self.actor, id)
+        body = self.parse(serializers.MessageInput)
+        services.session_send(actor=self.actor, session=session, idempotency_key=self.idempotency_key, **body)
+        return Response({}, status=202)
+
+
+class CancelApi(SessionsApiView):
+    @extend_schema(summary="Stop a session", request=None, responses=ACCEPTED)
+    def post(self, request: Request, team_slug: str, id: str) -> Response:
+        """Stops its children too. Stopping a session that has ended changes nothing."""
+        session = session_get(self.actor, id)
+        self.parse(StrictSerializer)
+        services.session_cancel(actor=self.actor, session=session)
+        return Response({}, status=202)

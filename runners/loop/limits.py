@@ -1,0 +1,36 @@
+"""Ends a session that has run away, and paces one whose provider is failing."""
+
+import random
+
+from django.conf import settings
+
+from agents.llm.failures import ModelFailure
+from runners.sessions.journal import Journal
+
+MAX_REPEATED_FAILURES = 5
+MAX_RETRIES = 10
+MAX_BACKOFF_SECONDS = 60
+MAX_RETRY_AFTER_SECONDS = 6 * 60 * 60
+
+
+def reason_to_stop(journal: Journal) -> str | None:
+    """Each limit counts from the last message, so that a person can always let the session go on."""
+    history = journal.history
+    if history.repeated_failures >= MAX_REPEATED_FAILURES:
+        fault = "made the same failing call" if history.reply and history.reply.message.calls else "gave an empty reply"
+        reason = f"The agent {fault} {MAX_REPEATED_FAILURES} times in a row."
+    elif history.turns >= settings.RETINUE_MAX_TURNS:
+        reason = f"The agent reached the limit of {settings.RETINUE_MAX_TURNS:,} turns for one message."
+    elif journal.worked_seconds >= settings.RETINUE_MAX_MINUTES * 60:
+        reason = f"The agent reached the limit of {settings.RETINUE_MAX_MINUTES:,} minutes for one message."
+    else:
+        return None
+    return f"{reason} Send a message to let it go on."
+
+
+def retry_delay(failure: ModelFailure, attempt: int) -> float | None:
+    """How many seconds to wait before this retry, or None if there should be none."""
+    if not failure.transient or attempt > MAX_RETRIES:
+        return None
+    backoff = min(2.0 ** (attempt - 2), MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1)
+    return min(max(backoff, failure.retry_after or 0), MAX_RETRY_AFTER_SECONDS)

@@ -1,0 +1,92 @@
+"""Folds the event log into what the model is told, and where the conversation stands."""
+
+from agents.llm.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
+from runners.sessions import events
+
+
+class History:
+    def __init__(self) -> None:
+        self.prompt: events.PromptSet | None = None
+        self.messages: list[Message] = []
+        self.records: dict[str, list[events.Recorded]] = {}
+
+        self.reply: events.AssistantSaid | None = None
+        self.reply_seq = 0
+        self.open_calls: dict[str, ToolCall] = {}
+        self.started_calls: set[str] = set()
+        # Providers accept nothing between calls and their results, so what is said meanwhile waits here.
+        self._held_back: list[UserMessage] = []
+        self.has_unread = False
+        self.person_spoke_last = False
+
+        # Counted since a person last spoke.
+        self.turns = 0
+        self.retries = 0
+        self.repeated_failures = 0
+        self._failed_round: list[tuple[str, str]] | None = None
+        self._round_failed = True
+
+    @property
+    def answer(self) -> str | None:
+        """The agent's answer, if the conversation ends with one."""
+        last = self.messages[-1] if self.messages else None
+        return last.text if isinstance(last, AssistantMessage) and not last.calls else None
+
+    def apply(self, seq: int, event: events.EventData) -> None:
+        match event:
+            case events.PromptSet():
+                self.prompt = event
+            case events.UserSaid():
+                self._tell(event.text)
+                self.person_spoke_last = True
+                self.turns = self.retries = self.repeated_failures = 0
+            case events.Recorded():
+                self.records.setdefault(event.kind, []).append(event)
+                if event.text:
+                    self._tell(f"<notice>\n{event.text}\n</notice>")
+            case events.AssistantSaid():
+                self._hear(seq, event)
+            case events.ToolStarted():
+                self.started_calls.add(event.call_id)
+            case events.ToolFinished():
+                self._finish(event)
+            case events.Retrying():
+                self.retries = event.attempt
+
+    def _tell(self, text: str) -> None:
+        self.has_unread = True
+        (self._held_back if self.open_calls else self.messages).append(UserMessage(text=text))
+
+    def _hear(self, seq: int, reply: events.AssistantSaid) -> None:
+        self.reply, self.reply_seq = reply, seq
+        self.open_calls = {call.id: call for call in reply.message.calls}
+        self.started_calls = set()
+        self.has_unread = self.person_spoke_last = False
+        self.turns += 1
+        self.retries = 0
+        self._round_failed = not reply.is_answer
+        # Providers refuse an empty message, so one is left out and counts as a failed round.
+        if self.open_calls or reply.is_answer:
+            self.messages.append(reply.message)
+        if not self.open_calls:
+            self._close_round()
+
+    def _finish(self, result: events.ToolFinished) -> None:
+        del self.open_calls[result.call_id]
+        self.messages.append(
+            ToolMessage(call_id=result.call_id, name=result.name, text=result.text, is_error=result.is_error)
+        )
+        self._round_failed &= result.is_error
+        if not self.open_calls:
+            self._close_round()
+
+    def _close_round(self) -> None:
+        assert self.reply
+        self.messages += self._held_back
+        self._held_back = []
+        failed = [(call.name, call.arguments) for call in self.reply.message.calls] if self._round_failed else None
+        if failed is None:
+            self.repeated_failures = 0
+        else:
+            self.repeated_failures = self.repeated_failures + 1 if failed == self._failed_round else 1
+        self._failed_round = failed

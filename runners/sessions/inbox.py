@@ -1,0 +1,69 @@
+"""How everyone but the lease's holder reaches a session."""
+
+from django.db import transaction
+from django.utils import timezone
+
+from retinue.core import feed
+from retinue.core.errors import Conflict, NotFound
+from runners.sessions import events, scheduling
+from runners.sessions.models import Mail, Session
+from runners.sessions.states import Status
+
+MAX_UNREAD = 200
+
+MESSAGES = frozenset({Mail.Kind.STEER, Mail.Kind.QUEUE})
+# The mail that a session about to rest must stay up for. News never revives one that failed or was cancelled.
+WAKES = {
+    Status.WAITING: frozenset({Mail.Kind.STEER, Mail.Kind.NEWS}),
+    Status.COMPLETED: MESSAGES | {Mail.Kind.NEWS},
+    Status.FAILED: MESSAGES,
+    Status.CANCELLED: MESSAGES,
+}
+
+
+def lock_tree(session: Session) -> bool:
+    """Lock the root's row, as every change to a tree's inboxes or statuses does first. False if it is gone."""
+    root = Session.objects.of(session.team_id).filter(pk=session.root_id).select_for_update(no_key=True)
+    return bool(root.values_list("pk"))
+
+
+def locked(session: Session) -> Session:
+    """Return the session as it is now, and keep it so until the transaction ends."""
+    if session.pk != session.root_id:
+        lock_tree(session)
+    try:
+        return Session.objects.of(session.team_id).select_for_update(no_key=True).get(pk=session.pk)
+    except Session.DoesNotExist:
+        raise NotFound from None
+
+
+def post(session: Session, kind: str, data: events.EventData) -> None:
+    """Add mail to a session that the caller has locked."""
+    Mail(session=session, kind=kind, type=data.type, body=data.body()).save()
+    feed.publish_on_commit(session.topic, {"type": "changed"})
+
+
+@transaction.atomic
+def send_message(session: Session, message: events.UserSaid) -> None:
+    session = locked(session)
+    if Mail.objects.of(session.pk).filter(kind__in=MESSAGES).count() >= MAX_UNREAD:
+        raise Conflict("inbox_full", f"{MAX_UNREAD} messages are waiting for the agent. Let it catch up first.")
+    # With no work in hand, there is nothing for a follow-up to wait behind.
+    idle = session.has_ended or not (session.last_seq or Mail.objects.of(session.pk).exists())
+    post(session, Mail.Kind.STEER if idle else message.mode, message)
+    if session.status not in (Status.QUEUED, Status.RUNNING):
+        scheduling.enqueue(session, queued_at=timezone.now())
+
+
+@transaction.atomic
+def send_news(session: Session, news: events.Recorded) -> None:
+    """Tell a session's extensions something. It wakes only if it is waiting."""
+    session = locked(session)
+    post(session, Mail.Kind.NEWS, news)
+    if session.status == Status.WAITING:
+        scheduling.enqueue(session)
+
+
+def unread_messages(session: Session) -> list[events.UserSaid]:
+    waiting = (mail.data for mail in Mail.objects.of(session.pk).filter(kind__in=MESSAGES).order_by("pk"))
+    return [message for message in waiting if isinstance(message, events.UserSaid)]

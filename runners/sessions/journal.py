@@ -1,0 +1,151 @@
+"""The lease holder's pen: the only writer of a session's event log."""
+
+import time
+from dataclasses import dataclass
+from datetime import datetime
+from decimal import Decimal
+from typing import Any
+
+from django.db import transaction
+from django.db.models import QuerySet
+from django.utils import timezone
+
+from agents.llm.messages import Usage
+from retinue.core import feed
+from runners.sessions import events, inbox, scheduling
+from runners.sessions.history import History
+from runners.sessions.models import Event, Mail, Session
+from runners.sessions.states import ENDED, Status, WaitingFor
+
+NOT_RUN = "The session stopped before this call could run."
+INTERRUPTED = "This call was interrupted, and its outcome is unknown. Check what it did before you repeat it."
+
+
+class LeaseLost(Exception):
+    """The session now belongs to someone else, or is gone."""
+
+
+@dataclass(frozen=True)
+class Rest:
+    """How a session is left when its lease is released."""
+
+    status: Status
+    waiting_for: WaitingFor | None = None
+    until: datetime | None = None
+    error: str | None = None
+
+
+class Journal:
+    """Events take effect in `history` when added, and are stored by the next `commit`."""
+
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.history = History()
+        self._events: list[Event] = []
+        self._changes: dict[str, Any] = {}
+        self._mail_taken: list[int] = []
+        self._working_since = time.monotonic() - session.worked_seconds
+        if session.last_seq:
+            for event in Event.objects.of(session.pk).order_by("seq"):
+                self.history.apply(event.seq, event.data)
+
+    @property
+    def worked_seconds(self) -> float:
+        return time.monotonic() - self._working_since
+
+    def add(self, data: events.EventData) -> None:
+        seq = self.session.last_seq + 1
+        self.change(last_seq=seq)
+        self._events.append(
+            Event(session_id=self.session.pk, seq=seq, type=data.type, internal=data.is_internal, body=data.body())
+        )
+        self.history.apply(seq, data)
+
+    def change(self, **fields: Any) -> None:
+        for name, value in fields.items():
+            if getattr(self.session, name) != value:
+                setattr(self.session, name, value)
+                self._changes[name] = value
+
+    def charge(self, usage: Usage, cost: Decimal | None) -> None:
+        session = self.session
+        self.change(
+            input_tokens=session.input_tokens + usage.input_tokens,
+            output_tokens=session.output_tokens + usage.output_tokens,
+            cost=None if cost is None or session.cost is None else session.cost + cost,
+        )
+
+    def take_mail(self, *, follow_ups: int = 0) -> bool:
+        """Move mail into the log, with at most so many queued follow-ups. Return whether it held a cancel.
+
+        What was sent before a cancel is recorded too, so it is not lost; what came after it restarts the session.
+        """
+        waiting = list(self._mail().order_by("pk"))
+        cancels = [index for index, mail in enumerate(waiting) if mail.kind == Mail.Kind.CANCEL]
+        if cancels:
+            taken = waiting[: cancels[-1] + 1]
+        else:
+            left = [mail for mail in waiting if mail.kind == Mail.Kind.QUEUE][follow_ups:]
+            taken = [mail for mail in waiting if mail not in left]
+        for mail in taken:
+            self.add(mail.data)
+            self._mail_taken.append(mail.pk)
+            if mail.kind in inbox.MESSAGES:
+                self._working_since = time.monotonic()
+        return bool(cancels)
+
+    def commit(self) -> None:
+        if self._events:
+            with transaction.atomic():
+                self._store(due_at=scheduling.lease_end())
+
+    @transaction.atomic
+    def release(self, rest: Rest) -> None:
+        """Give up the lease. Mail that came meanwhile is seen here, under the lock that its sender needs."""
+        if not inbox.lock_tree(self.session):
+            raise LeaseLost
+        if self._settle_mail(rest):
+            rest = Rest(Status.CANCELLED)
+        if rest.status in ENDED:
+            self._close_open_calls()
+        if self._mail().filter(kind__in=inbox.WAKES.get(rest.status, ())).exists():
+            if rest.status in (Status.FAILED, Status.CANCELLED):
+                self.add(events.StatusChanged(status=rest.status, error=rest.error))
+            rest = Rest(Status.QUEUED)
+        self.add(events.StatusChanged(status=rest.status, waiting_for=rest.waiting_for, error=rest.error))
+        self._store(
+            status=rest.status,
+            waiting_for=rest.waiting_for,
+            error=rest.error,
+            due_at=rest.until,
+            lease_generation=self.session.lease_generation + 1,
+        )
+
+    def _mail(self) -> QuerySet[Mail]:
+        mail = Mail.objects.of(self.session.pk)
+        return mail.exclude(pk__in=self._mail_taken) if self._mail_taken else mail
+
+    def _settle_mail(self, rest: Rest) -> bool:
+        """Take the mail that cannot be left for a next run, and return whether it held a cancel."""
+        if rest.status == Status.FAILED or self._mail().filter(kind=Mail.Kind.CANCEL).exists():
+            return self.take_mail(follow_ups=inbox.MAX_UNREAD)
+        return False
+
+    def _close_open_calls(self) -> None:
+        for call in list(self.history.open_calls.values()):
+            text = INTERRUPTED if call.id in self.history.started_calls else NOT_RUN
+            self.add(events.ToolFinished(call_id=call.id, name=call.name, text=text, is_error=True))
+
+    def _store(self, **fields: Any) -> None:
+        session = self.session
+        fields = self._changes | fields | {"worked_seconds": self.worked_seconds, "updated_at": timezone.now()}
+        held = Session.objects.of(session.team_id).filter(pk=session.pk, lease_generation=session.lease_generation)
+        if not held.update(**fields):
+            raise LeaseLost
+        # Unscoped: each event names its session.
+        Event.unscoped.bulk_create(self._events)
+        if self._mail_taken:
+            Mail.objects.of(session.pk).filter(pk__in=self._mail_taken).delete()
+        vars(session).update(fields)
+        self._events, self._changes, self._mail_taken = [], {}, []
+        feed.publish_on_commit(session.topic, {"type": "changed"})

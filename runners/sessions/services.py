@@ -1,0 +1,134 @@
+"""What people and keys can do to sessions."""
+
+import textwrap
+from functools import partial
+
+from django.db import transaction
+
+from agents.providers.choice import ModelChoice
+from agents.providers.selection import context_window
+from retinue.core import feed
+from retinue.core.errors import Invalid
+from retinue.core.ids import new_id
+from retinue.core.text import storable
+from runners.sessions import events, idempotency, inbox, scheduling, snapshot
+from runners.sessions.access import require_steering
+from runners.sessions.journal import Journal, Rest
+from runners.sessions.models import TITLE_LENGTH, Mail, Session
+from runners.sessions.states import ENDED, Mode, Status, WaitingFor
+from teams import audit
+from teams.access import Actor, Permission, lock_team
+
+MAX_MESSAGE_LENGTH = 1_000_000
+# Generous, so that only a message which cannot possibly fit the model is refused.
+CHARACTERS_PER_TOKEN = 4
+ALWAYS_FITS = 8000
+
+
+@transaction.atomic
+def session_create(
+    *, actor: Actor, prompt: str = "", unattended: bool = False, private: bool = False, idempotency_key: str = ""
+) -> Session:
+    actor.require(Permission.USE_SESSIONS)
+    if private and not actor.user:
+        raise Invalid("A team key cannot start a private session.", attr="private")
+    create = partial(_create, actor=actor, prompt=_tidy(prompt), unattended=unattended, private=private)
+    return idempotency.once(actor=actor, key=idempotency_key, request=[prompt, unattended, private], act=create)
+
+
+def _create(*, actor: Actor, prompt: str, unattended: bool, private: bool) -> Session:
+    frozen = snapshot.freeze(lock_team(actor.team_id))
+    model = frozen.configuration.model
+    session_id = new_id()
+    session = Session(
+        id=session_id,
+        root_id=session_id,
+        team_id=actor.team_id,
+        snapshot=frozen,
+        starter=actor.user,
+        started_by=actor.label,
+        private=private,
+        unattended=unattended,
+        title=_title(prompt),
+        model_choice=model.model_dump(mode="json"),
+        model=model.ref,
+        status=Status.QUEUED if prompt else Status.WAITING,
+        waiting_for=None if prompt else WaitingFor.PROMPT,
+    )
+    _check_length(prompt, session, attr="prompt")
+    session.save(force_insert=True)
+    if prompt:
+        inbox.post(session, Mail.Kind.STEER, events.UserSaid(text=prompt, author=actor.label))
+        scheduling.announce(session)
+    return session
+
+
+@transaction.atomic
+def session_send(
+    *, actor: Actor, session: Session, text: str, mode: Mode = Mode.STEER, idempotency_key: str = ""
+) -> None:
+    require_steering(actor, session)
+    message = events.UserSaid(text=_tidy(text), author=actor.label, mode=mode)
+    if not message.text:
+        raise Invalid("Write a message first.", attr="text")
+    _check_length(message.text, session, attr="text")
+
+    def send() -> Session:
+        inbox.send_message(session, message)
+        if not session.title:
+            Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(title=_title(message.text))
+        return session
+
+    idempotency.once(actor=actor, key=idempotency_key, request=[session.pk, text, mode], act=send)
+
+
+def session_cancel(*, actor: Actor, session: Session) -> None:
+    require_steering(actor, session)
+    cancel_tree(session, author=actor.label)
+
+
+@transaction.atomic
+def cancel_tree(session: Session, *, author: str) -> None:
+    """Cancel a session and everything below it."""
+    session = inbox.locked(session)
+    if session.status not in ENDED:
+        inbox.post(session, Mail.Kind.CANCEL, events.CancelRequested(author=author))
+        # Nobody holds the lease, so the row's lock stands in for it, and the cancel needs no worker.
+        if session.status != Status.RUNNING:
+            Journal(session).release(Rest(Status.CANCELLED))
+    for child in session.children.all():
+        cancel_tree(child, author=author)
+
+
+@transaction.atomic
+def session_delete(*, actor: Actor, session: Session) -> None:
+    """Delete a root and its children. Their runner notices, stops them and discards the workspace."""
+    require_steering(actor, session)
+    if session.parent_id:
+        raise Invalid("A subagent's session is deleted with the session that started it.")
+    session = inbox.locked(session)
+    audit.record(actor=actor, action="session.deleted", target=session.pk)
+    feed.publish_on_commit(session.topic, {"type": "changed"})
+    session.delete()
+
+
+def _tidy(text: str) -> str:
+    # Leading spaces stay: pasted code begins with them.
+    return storable(text).replace("\r\n", "\n").lstrip("\n").rstrip()
+
+
+def _title(prompt: str) -> str:
+    first_line = prompt.lstrip()[: 2 * TITLE_LENGTH].partition("\n")[0]
+    return "".join(textwrap.wrap(" ".join(first_line.split()), TITLE_LENGTH, max_lines=1, placeholder="…"))
+
+
+def _check_length(text: str, session: Session, *, attr: str) -> None:
+    if len(text) <= ALWAYS_FITS:
+        return
+    window = context_window(session.team_id, ModelChoice.model_validate(session.model_choice))
+    limit = min(MAX_MESSAGE_LENGTH, window * CHARACTERS_PER_TOKEN)
+    if len(text) > limit:
+        raise Invalid(
+            f"This message has {len(text):,} characters, and {session.model} takes at most {limit:,}. Shorten it.",
+            attr=attr,
+        )

@@ -1,0 +1,38 @@
+from hashlib import sha256
+
+from django.db import transaction
+
+from agents.extensions import registry
+from agents.extensions.manifest import Circumstances
+from agents.providers.selection import default_model
+from runners.sessions.configuration import Configuration, EnabledExtension
+from runners.sessions.models import Snapshot
+from runners.worker import capabilities
+from teams.access import lock_team
+from teams.models import Team
+
+
+def freeze(team: Team) -> Snapshot:
+    """Freeze the team's configuration. The caller holds the team's lock, so that no write tears it."""
+    extensions = registry.enabled(Circumstances(team_id=team.pk, lacking=capabilities.lacking()))
+    configuration = Configuration(
+        model=default_model(team),
+        extensions=tuple(
+            EnabledExtension(name=manifest.name, settings=manifest.settings().model_dump(mode="json"))
+            for manifest in extensions
+        ),
+    )
+    content = configuration.model_dump_json()
+    snapshot, _ = Snapshot.objects.of(team.pk).get_or_create(
+        digest=sha256(content.encode()).hexdigest(), defaults={"team": team, "content": content}
+    )
+    return snapshot
+
+
+def collect_unused() -> None:
+    # Unscoped: housekeeping serves every team.
+    unused = Snapshot.unscoped.filter(sessions=None)
+    for team_id in set(unused.values_list("team_id", flat=True)):
+        with transaction.atomic():
+            lock_team(team_id)
+            unused.filter(team_id=team_id).delete()

@@ -1,0 +1,130 @@
+"""A runner: one worker process, with its data folder, its workspaces and the sessions that it holds."""
+
+import threading
+import time
+from collections.abc import Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+
+from django.conf import settings
+from django.db.models import Exists, OuterRef
+from django.utils import timezone
+from django.utils.module_loading import import_string
+
+from retinue.core.ids import new_id
+from runners.sandbox import Limits
+from runners.sessions import scheduling
+from runners.sessions.models import Mail, Session
+from runners.worker import capabilities
+from runners.worker.models import Runner
+from runners.worker.run import Run
+from runners.worker.timer import Timer
+from runners.workspaces.pool import WorkspacePool
+
+# How long a step in progress may take to end once the worker is told to stop.
+HANDOVER_SECONDS = 5
+
+
+class LocalRunner:
+    """The caller holds the lock on the data folder. Queries here are unscoped because runners serve every team."""
+
+    current: "LocalRunner"
+
+    def __init__(self) -> None:
+        self.id = _runner_id(settings.RETINUE_DATA_DIR / "runner-id")
+        self.lacking = capabilities.probe()
+        self.workspaces = WorkspacePool(
+            settings.RETINUE_DATA_DIR / "workspaces",
+            limits=Limits(**settings.RETINUE_SANDBOX_LIMITS),
+            toolchains=settings.RETINUE_TOOLCHAINS,
+            hidden=[settings.RETINUE_DATA_DIR],
+            sandboxes_per_team=settings.RETINUE_TEAM_CONCURRENCY,
+        )
+        self._runs: set[Run] = set()
+        self._stopping = threading.Event()
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        LocalRunner.current = self
+        self._beat()
+        scheduling.requeue_orphans(self.id)
+        timer = Timer()
+        timer.every(0.25, self._interrupt_ended_runs)
+        timer.every(0.5, self._start_due_sessions)
+        timer.every(settings.RETINUE_LEASE_SECONDS / 5, self._beat)
+        timer.every(30, self._discard_stray_workspaces)
+        for path, seconds in settings.RETINUE_HOUSEKEEPING.items():
+            timer.every(seconds, import_string(path))
+        with closing(self.workspaces):
+            try:
+                yield
+            finally:
+                timer.stop()
+
+    def run_next(self) -> None:
+        claimed = None if self._stopping.is_set() else scheduling.claim_next(self.id)
+        if claimed is None:
+            return
+        session, moved = claimed
+        run = Run(session)
+        self._runs.add(run)
+        try:
+            run.carry_out(workspaces=self.workspaces, stopping=self._stopping, moved=moved)
+        finally:
+            self._runs.remove(run)
+        self._fill_slots(most=1)
+
+    def hand_over(self) -> None:
+        """Take no more sessions, and leave each one queued at its next step."""
+        self._stopping.set()
+        deadline = time.monotonic() + HANDOVER_SECONDS
+        while self._runs and time.monotonic() < deadline:
+            time.sleep(0.02)
+        for run in self._runs.copy():
+            run.interrupt.fire()
+
+    def _beat(self) -> None:
+        Runner(id=self.id, seen_at=timezone.now(), lacking=self.lacking).save()
+        if runs := self._runs.copy():
+            scheduling.renew(self.id, [run.session.pk for run in runs])
+        # Only after the leases: a runner that cannot renew them must let its commands die.
+        self.workspaces.renew()
+
+    def _interrupt_ended_runs(self) -> None:
+        """Interrupt the runs that were cancelled, deleted or taken over."""
+        runs = self._runs.copy()
+        if not runs:
+            return
+        cancel = Mail.unscoped.filter(session=OuterRef("pk"), kind=Mail.Kind.CANCEL)
+        wanted = Session.unscoped.filter(~Exists(cancel), pk__in=[run.session.pk for run in runs])
+        leases = set(wanted.values_list("pk", "lease_generation"))
+        for run in runs:
+            if (run.session.pk, run.generation) not in leases:
+                run.interrupt.fire()
+
+    def _start_due_sessions(self) -> None:
+        scheduling.requeue_due()
+        self._fill_slots(most=settings.RETINUE_CONCURRENCY)
+
+    def _fill_slots(self, *, most: int) -> None:
+        """Wake this worker for queued sessions, whether or not a message was ever sent for them."""
+        free = min(most, settings.RETINUE_CONCURRENCY - len(self._runs))
+        if free > 0 and not self._stopping.is_set():
+            for _ in range(min(free, scheduling.startable(self.id))):
+                scheduling.wake(self.id)
+
+    def _discard_stray_workspaces(self) -> None:
+        """Discard the workspaces of sessions that were deleted, or that moved while this runner was silent."""
+        # Listed before the query, since a folder is made only after its session is claimed.
+        on_disk = set(self.workspaces.workspace_ids())
+        ours = Session.unscoped.filter(runner_id=self.id, parent=None).values_list("workspace_id", flat=True)
+        for workspace_id in on_disk.difference(ours):
+            self.workspaces.discard(workspace_id)
+
+
+def _runner_id(path: Path) -> str:
+    if not path.exists():
+        draft = path.with_suffix(".new")
+        draft.write_text(new_id())
+        draft.replace(path)
+    return path.read_text().strip()

@@ -1,0 +1,56 @@
+from tests.fixtures.sessions import eventually
+from tests.servers.model import call, held, say
+
+
+def test_one_slot_runs_every_session(api, model, start_worker, settings):
+    settings.RETINUE_CONCURRENCY = 1
+    model.script("Go", call("bash", command="true"))
+
+    with start_worker():
+        sessions = [api.start("Go") for _ in range(4)]
+
+        assert {api.wait(session_id)["status"] for session_id in sessions} == {"completed"}
+
+
+def test_a_lost_wake_up_is_made_good_by_the_timer(api, worker, monkeypatch):
+    monkeypatch.setattr("runners.sessions.scheduling.announce", lambda session: None)
+
+    assert api.run("Go")["status"] == "completed"
+
+
+def test_a_worker_that_stops_leaves_its_sessions_to_the_next(api, model, start_worker):
+    reply = held(call("bash", command="cat kept"))
+    model.script("Go", call("write", path="kept", content="still here"), reply)
+    with start_worker():
+        session_id = api.start("Go")
+        reply.wait_arrived()
+    assert api.session(session_id)["status"] == "queued"
+
+    reply.release()
+    with start_worker():
+        assert api.wait(session_id)["status"] == "completed"
+    assert api.results(session_id)[-1]["text"] == "still here"
+
+
+def test_deleting_a_running_session_ends_its_command_and_its_workspace(api, model, worker):
+    model.script("Go", call("bash", command="sleep 600"))
+    session_id = api.start("Go")
+    eventually(lambda: api.events(session_id, "tool.started"))
+
+    api.delete(f"/sessions/{session_id}").raise_for_status()
+
+    eventually(lambda: not worker._runs)
+    worker._discard_stray_workspaces()
+    assert not worker.workspaces.workspace_ids()
+
+
+def test_without_a_sandbox_the_agent_has_no_workspace_tools(api, model, start_worker, monkeypatch):
+    monkeypatch.setattr("runners.worker.capabilities.find_problem", lambda: "Install bubblewrap.")
+    model.script("Go", call("bash", command="id"), say("I cannot."))
+
+    with start_worker():
+        session = api.run("Go")
+
+    assert session["result"] == "I cannot."
+    assert "bash" not in model.requests[0].tool_names
+    assert "no tool named bash" in api.results(session["id"])[0]["text"]
