@@ -1,0 +1,104 @@
+# Sourced by the other scripts, from the project's root: installs what they need and the machine lacks.
+# Plain sh, because bash may be one of the missing things.
+
+say() { printf '%s\n' "$*" >&2; }
+fail() { say "Error: $*"; exit 1; }
+on_path() { command -v "$1" >/dev/null 2>&1; }
+
+require_linux() {
+  [ "$(uname -s)" = Linux ] || fail "Sandboxes need Linux. On macOS and Windows, install Docker, then run:
+  scripts/make-env && docker compose up"
+}
+
+# Prints a Python that is new enough and can make a virtual environment with pip in it.
+find_python() {
+  for candidate in ${PYTHON:-python3 python3.13 python3.12 python3.11 python3.14}; do
+    if "$candidate" -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      command -v "$candidate"
+      return
+    fi
+  done
+  return 1
+}
+
+is_present() {
+  case $1 in
+    python) [ -x .venv/bin/python ] || find_python >/dev/null ;;
+    bubblewrap) on_path bwrap ;;
+    chromium) on_path chromium || on_path chromium-browser || on_path google-chrome ;;
+    postgresql) on_path initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
+    redis) on_path redis-server || on_path valkey-server ;;
+    *) on_path "$1" ;;
+  esac
+}
+
+package_for() {
+  case $1:$2 in
+    apt-get:python) echo python3-venv ;;
+    dnf:python) echo python3.12 ;;
+    zypper:python) echo python311 ;;
+    apk:python) echo python3 ;;
+    apk:setpriv) echo setpriv ;;
+    *:setpriv) echo util-linux ;;
+    dnf:postgresql | zypper:postgresql) echo postgresql-server ;;
+    apt-get:redis) echo redis-server ;;
+    dnf:redis | pacman:redis) echo valkey ;;
+    *) echo "$2" ;;
+  esac
+}
+
+install_command() {
+  case $1 in
+    apt-get) echo "apt-get update -qq; DEBIAN_FRONTEND=noninteractive apt-get install -qq --no-install-recommends" ;;
+    dnf) echo "dnf install -y" ;;
+    pacman) echo "pacman -S --needed --noconfirm" ;;
+    apk) echo "apk add" ;;
+    zypper) echo "zypper --non-interactive install" ;;
+  esac
+}
+
+ensure_programs() {
+  missing=
+  for program; do is_present "$program" || missing="$missing $program"; done
+  [ -n "$missing" ] || return 0
+
+  for manager in apt-get dnf pacman apk zypper ""; do on_path "$manager" && break; done
+  [ -n "$manager" ] || fail "Missing:$missing. Install with your system's package manager, then run this again."
+  install=$(install_command "$manager")
+  for program in $missing; do install="$install $(package_for "$manager" "$program")"; done
+
+  as_root=
+  if [ "$(id -u)" != 0 ]; then
+    on_path sudo || fail "Missing:$missing. Run this as root, then try again:
+  $install"
+    as_root=sudo
+  fi
+  say "Missing:$missing. Installing with${as_root:+ $as_root}: $install"
+  $as_root sh -c "$install" >&2 || fail "The installation failed. Run this as root, then try again:
+  $install"
+}
+
+ensure_sandbox_programs() { ensure_programs python git bubblewrap bash setpriv "$@"; }
+
+# Installs a lock file and the project into .venv, when either has changed. Other packages there are left alone.
+ensure_venv() {
+  stamp=.venv/$1.installed
+  wanted=$(pwd -P | cat - requirements.txt "$1" pyproject.toml | cksum)
+  (
+    # Another run may be installing too.
+    flock 9
+    if [ ! -x .venv/bin/python ]; then
+      python=$(find_python) || fail "Retinue needs Python 3.11 or later, with its venv module. Install one and name it:
+  PYTHON=/path/to/python3 $0"
+      "$python" -m venv --clear .venv
+    fi
+    [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || exit 0
+    say "Installing Retinue and the Python packages of $1 into .venv."
+    if on_path uv; then
+      uv pip install --quiet --python .venv/bin/python --compile-bytecode -r "$1" -e .
+    else
+      .venv/bin/python -m pip install --quiet --disable-pip-version-check -r "$1" -e .
+    fi || fail "The packages could not be installed. Mend what is reported above, then run this again."
+    echo "$wanted" >"$stamp"
+  ) 9<scripts
+}
