@@ -10,7 +10,8 @@ from django.urls import reverse
 from frontend.navigation import SECTIONS, Page
 from frontend.views import LAST_TEAM
 from teams.access import Actor, Permission
-from teams.models import Installation, Role, Team, User
+from teams.models import Role, Team, User
+from teams.teams import may_create_teams
 
 
 @dataclass(frozen=True)
@@ -56,8 +57,7 @@ class Shell:
 
     @property
     def may_create_team(self) -> bool:
-        is_operator = getattr(self._request.user, "is_operator", False)
-        return is_operator or Installation.objects.filter(anyone_creates_teams=True).exists()
+        return isinstance(self._request.user, User) and may_create_teams(self._request.user)
 
     @cached_property
     def sections(self) -> list[Link]:

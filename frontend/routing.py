@@ -1,3 +1,7 @@
-from django.urls import URLPattern
+from django.urls import path
 
-websocket_urlpatterns: list[URLPattern] = []
+from frontend.sessions.consumers import TranscriptConsumer
+
+websocket_urlpatterns = [
+    path("t/<slug:team_slug>/sessions/<slug:session_id>/socket/", TranscriptConsumer.as_asgi(), name="session-socket"),
+]

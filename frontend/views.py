@@ -12,6 +12,7 @@ from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
+from django_htmx.http import HttpResponseClientRefresh
 
 from retinue.core.errors import Forbidden, NotFound, Refusal
 from teams.access import Permission, actor_for_user
@@ -34,7 +35,15 @@ def user_view(view: View) -> View:
             page = f"{refusal.status}.html" if isinstance(refusal, Forbidden | NotFound) else "refusal.html"
             return render(request, page, {"exception": refusal.detail}, status=refusal.status)
 
-    return never_cache(login_required(wrapper))
+    guarded = login_required(wrapper)
+
+    @wraps(view)
+    def entry(request: HttpRequest, **arguments: Any) -> HttpResponseBase:
+        if "HX-Request" in request.headers and not request.user.is_authenticated:
+            return HttpResponseClientRefresh()  # or htmx would put the sign-in page inside this one
+        return guarded(request, **arguments)
+
+    return never_cache(entry)
 
 
 def team_view(permission: Permission) -> Callable[[View], View]:

@@ -64,6 +64,21 @@ addEventListener("pageshow", () => {
   for (const button of document.querySelectorAll("button[aria-busy]")) button.removeAttribute("aria-busy");
 });
 
+// On a touch keyboard there is no Shift to hold, so Enter stays a new line.
+on("keydown", "[data-enter-submits]", (box, event) => {
+  if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;
+  event.preventDefault();
+  box.form.requestSubmit(box.form.querySelector(".primary"));
+});
+
+on("click", "[data-fill]", (button) => {
+  const box = document.querySelector(button.dataset.fill);
+  box.value = button.textContent;
+  box.focus();
+});
+
+on("htmx:beforeRequest", "[data-poll]", (_, event) => document.hidden && event.preventDefault());
+
 on("change", "[data-autosubmit]", (control) => control.form.requestSubmit());
 
 on("click", "[data-copy]", async (button) => {
@@ -102,7 +117,7 @@ on("keydown", ".menu[open]", (menu, event) => {
 });
 
 const UNITS = [["y", 31536000], ["mo", 2592000], ["d", 86400], ["h", 3600], ["m", 60]];
-function refreshTimes() {
+export function refreshTimes() {
   for (const time of document.querySelectorAll("time[data-relative]")) {
     const moment = new Date(time.dateTime);
     const seconds = (Date.now() - moment) / 1000;

@@ -1,0 +1,106 @@
+"""Turns a session's updates into HTML for one viewer. Each fragment replaces the element with its id."""
+
+from typing import Any
+
+from django.template.loader import render_to_string
+from django.utils.html import format_html
+
+from agents.llm.messages import Delta
+from frontend.markdown import render_markdown
+from frontend.sessions.steps import Step, templates_in
+from frontend.sessions.transcript import Transcript, Turn
+from runners.sessions.access import can_steer
+from runners.sessions.events import AssistantSaid, Retrying, StatusChanged, UserSaid
+from runners.sessions.follow import Progress
+from runners.sessions.models import Session
+from runners.sessions.states import Status
+from teams.access import Actor
+
+# The parts of the page that show the session as it stands.
+REGIONS = ("heading", "pending", "action", "controls", "panels")
+# A streamed block is rendered again with each delta, so a longer one stays plain until it ends.
+MAX_REDRAWN_CHARACTERS = 2000
+
+_END_A_DRAFT = (AssistantSaid.type, Retrying.type, StatusChanged.type)
+
+
+def page_context(actor: Actor, session: Session, transcript: Transcript, unread: list[UserSaid]) -> dict[str, Any]:
+    return {
+        "actor": actor,
+        "session": session,
+        "turns": transcript.turns,
+        "last_turn": transcript.turns[-1] if transcript.turns else None,
+        "unread": unread,
+        "can_steer": can_steer(actor, session),
+        "is_working": session.status in (Status.QUEUED, Status.RUNNING),
+        "panels": templates_in("panels").values(),
+    }
+
+
+class Draft:
+    """The reply being written, sent a block at a time so that a long one costs no more for each delta."""
+
+    def __init__(self) -> None:
+        self._number = 0
+        self._text = ""
+
+    def add(self, text: str) -> str:
+        was_long = len(self._text) > MAX_REDRAWN_CHARACTERS
+        self._text += text
+        html = ""
+        settled, _, rest = self._text.rpartition("\n\n")
+        if settled and settled.count("```") % 2 == 0:
+            html = self._block(render_markdown(settled))
+            self._number, self._text = self._number + 1, rest
+        elif was_long:
+            return format_html('<span data-into="draft-{}" class="plain">{}</span>', self._number, text)
+        return html + self._block(render_markdown(self._text))
+
+    def _block(self, html: str) -> str:
+        return format_html('<div id="draft-{}" data-into="draft">{}</div>', self._number, html)
+
+
+class LiveView:
+    """The viewer has every event up to `seen`. Those are replayed only to rebuild the turn in progress."""
+
+    def __init__(self, seen: int) -> None:
+        self._seen = seen
+        self._transcript = Transcript()
+        self._draft: Draft | None = None
+        self._regions: dict[str, str] = {}
+
+    def on_delta(self, delta: Delta) -> dict[str, Any] | None:
+        if delta.kind != "text":
+            return None
+        self._draft = self._draft or Draft()
+        return {"html": self._draft.add(delta.text)}
+
+    def on_progress(self, progress: Progress) -> dict[str, Any] | None:
+        changed: dict[Turn | Step, Turn] = {}
+        for event in progress.events:
+            parts = self._transcript.add(event)
+            if event.seq > self._seen:
+                self._seen = event.seq
+                changed |= dict.fromkeys(parts, self._transcript.turns[-1])
+        context = page_context(progress.actor, progress.session, self._transcript, progress.unread)
+        html = [
+            render_to_string("sessions/turn.html", context | {"turn": part})
+            if isinstance(part, Turn)
+            else render_to_string(part.template, context | {"turn": turn, "step": part})
+            for part, turn in changed.items()
+            if isinstance(part, Turn) or turn not in changed
+        ]
+        html += self._changed_regions(context)
+        if self._draft and any(event.type in _END_A_DRAFT for event in progress.events):
+            self._draft = None
+            html.append('<div id="draft" class="draft"></div>')
+        del self._transcript.turns[:-1]
+        if not html:
+            return None
+        start = self._transcript.turns[-1].seq if self._transcript.turns else 0
+        return {"html": "".join(html), "resume": {"start": start, "seen": self._seen}}
+
+    def _changed_regions(self, context: dict[str, Any]) -> list[str]:
+        before = self._regions
+        self._regions = {name: render_to_string(f"sessions/regions/{name}.html", context) for name in REGIONS}
+        return [html for name, html in self._regions.items() if html != before.get(name)]

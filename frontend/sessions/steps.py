@@ -1,0 +1,102 @@
+"""The rows of a transcript. Each names the template that shows it."""
+
+import difflib
+import json
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+from pathlib import PurePosixPath
+from typing import Any
+
+from django.template.autoreload import get_template_directories
+
+from agents.llm.messages import ToolCall
+from retinue.core.text import storable
+from runners.sessions.events import Recorded, ToolFinished
+
+# The arguments that best say what a call is about.
+_SUBJECTS = ("command", "pattern", "path", "url", "name")
+SUBJECT_LENGTH = 200
+# Comparing lines takes quadratic time at worst, so a longer edit is shown as all removed and all added.
+MAX_COMPARED_LINES = 400
+
+
+@cache
+def templates_in(folder: str) -> dict[str, str]:
+    """Every app's templates in sessions/<folder>/, by name. A name from a model is looked up here, never on disk."""
+    paths = (path for root in get_template_directories() for path in root.glob(f"sessions/{folder}/*.html"))
+    return {path.stem: f"sessions/{folder}/{path.name}" for path in sorted(paths, key=lambda path: path.name)}
+
+
+@dataclass(eq=False, kw_only=True)
+class Step:
+    seq: int
+    index: int = 0  # among the parts of a reply
+    template: str
+    data: Any
+
+    @property
+    def id(self) -> str:
+        return f"step-{self.seq}-{self.index}"
+
+
+@dataclass(eq=False, kw_only=True)
+class CallStep(Step):
+    data: ToolCall
+    started: bool = False
+    result: ToolFinished | None = None
+    records: list[Recorded] = field(default_factory=list)  # those whose data names this `call_id`
+
+    @property
+    def failed(self) -> bool:
+        return bool(self.result and self.result.is_error)
+
+    @cached_property
+    def arguments(self) -> dict[str, Any]:
+        """Empty if the model wrote anything but a JSON object."""
+        try:
+            parsed = json.loads(storable(json.dumps(json.loads(self.data.arguments), ensure_ascii=False)))
+        except (ValueError, RecursionError):
+            return {}
+        return parsed if isinstance(parsed, dict) else {}
+
+    @property
+    def subject(self) -> str:
+        values = [*map(self.arguments.get, _SUBJECTS), *self.arguments.values()]
+        return next((value[:SUBJECT_LENGTH] for value in values if isinstance(value, str)), "")
+
+    @property
+    def input(self) -> str:
+        return json.dumps(self.arguments, indent=2, ensure_ascii=False) if self.arguments else self.data.arguments
+
+    @property
+    def language(self) -> str:
+        return PurePosixPath(self._text("path")).suffix.removeprefix(".")
+
+    @cached_property
+    def change(self) -> "Change":
+        """What a call with `old_text` and `new_text`, or with `content`, does to its file."""
+        old, new = self._text("old_text").splitlines(), (self._text("new_text") or self._text("content")).splitlines()
+        if not old or max(len(old), len(new)) > MAX_COMPARED_LINES:
+            return Change([f"-{line}" for line in old] + [f"+{line}" for line in new])
+        # Past the headers, whose line numbers would count from the start of the excerpt.
+        return Change(list(difflib.unified_diff(old, new, n=MAX_COMPARED_LINES, lineterm=""))[3:])
+
+    def _text(self, name: str) -> str:
+        return str(self.arguments.get(name, ""))
+
+
+@dataclass(frozen=True)
+class Change:
+    lines: list[str]
+
+    @property
+    def patch(self) -> str:
+        return "\n".join(self.lines)
+
+    @property
+    def added(self) -> int:
+        return sum(line.startswith("+") for line in self.lines)
+
+    @property
+    def removed(self) -> int:
+        return sum(line.startswith("-") for line in self.lines)

@@ -1,0 +1,114 @@
+// The live transcript. The server renders everything; this puts it in place and keeps the socket open.
+
+import { on, refreshTimes } from "./ui.js";
+
+const GONE = 4404;
+const byId = (id) => document.getElementById(id);
+const scroller = byId("scroller");
+
+// The scroller is laid out from its end, so 0 is the bottom and the browser itself stays there as text arrives.
+const toLatest = () => (scroller.scrollTop = 0);
+scroller.addEventListener("scroll", () => (byId("latest").hidden = scroller.scrollTop > -200));
+on("click", "#latest", toLatest);
+
+function holdingStill(change) {
+  const fromTop = scroller.scrollHeight + scroller.scrollTop;
+  change();
+  scroller.scrollTop = fromTop - scroller.scrollHeight;
+}
+
+// Rows that the reader opened or closed stay that way when the server sends them again.
+const opened = new Map();
+on("click", "#turns summary", (summary, event) => {
+  event.preventDefault();
+  const details = summary.parentElement;
+  holdingStill(() => (details.open = !details.open));
+  opened.set(details.id, details.open);
+});
+
+let beforeSwap;
+on("htmx:beforeSwap", ".step", () => (beforeSwap = scroller.scrollHeight + scroller.scrollTop));
+on("htmx:afterSwap", ".step", () => (scroller.scrollTop = beforeSwap - scroller.scrollHeight));
+
+function place(html) {
+  const template = document.createElement("template");
+  template.innerHTML = html;
+  const focused = document.activeElement;
+  for (const fragment of [...template.content.children]) {
+    for (const details of fragment.querySelectorAll("details[id]")) details.open = opened.get(details.id) ?? details.open;
+    const old = byId(fragment.id);
+    if (old) old.replaceWith(fragment);
+    else byId(fragment.dataset.into)?.append(fragment);
+    htmx.process(fragment);
+  }
+  if (!focused.isConnected) byId(focused.id)?.focus({ preventScroll: true });
+  refreshTimes();
+}
+
+let resume = { ...byId("session").dataset };
+let failures = 0;
+
+function connect() {
+  const address = new URL(`socket/?${new URLSearchParams(resume)}`, location.href);
+  address.protocol = location.protocol.replace("http", "ws");
+  const socket = new WebSocket(address);
+  socket.onopen = () => byId("draft").replaceChildren();
+  socket.onmessage = ({ data }) => {
+    const message = JSON.parse(data);
+    if (scroller.scrollTop > -4) place(message.html);
+    else holdingStill(() => place(message.html));
+    resume = message.resume ?? resume;
+    failures = 0;
+    byId("offline").hidden = true;
+  };
+  socket.onclose = async ({ code }) => {
+    const gone = code === GONE || (failures > 0 && (await isRefused()));
+    byId("gone").hidden = !gone;
+    byId("offline").hidden = gone || failures === 0;
+    if (!gone) setTimeout(connect, Math.min(250 * 2 ** failures++, 5000));
+  };
+}
+
+// A refused socket looks just like a lost network, so the page's own address is asked.
+async function isRefused() {
+  const reply = await fetch(location.href, { method: "HEAD" }).catch(() => null);
+  return Boolean(reply?.redirected || reply?.status === 404);
+}
+
+connect();
+
+// The key makes sending again safe when only the reply was lost.
+let attempt = {};
+on(
+  "submit",
+  "#composer",
+  async (form, event) => {
+    event.preventDefault();
+    const box = form.elements.text;
+    const text = box.value;
+    const mode = event.submitter.value;
+    if (attempt.text !== text || attempt.mode !== mode) {
+      attempt = { text, mode, idempotency_key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    }
+    const body = new URLSearchParams({ ...Object.fromEntries(new FormData(form)), ...attempt });
+    const reply = await fetch(form.action, { method: "POST", body }).catch(() => null);
+    byId("refused").textContent = await refusal(reply);
+    if (reply?.status !== 204) return;
+    if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+    attempt = {};
+    box.focus();
+    toLatest();
+  },
+  { capture: true },
+);
+
+async function refusal(reply) {
+  if (!reply) return "Not sent: the server cannot be reached.";
+  if (reply.status === 204) return "";
+  if (reply.headers.get("content-type")?.startsWith("text/plain")) return reply.text();
+  if (reply.status === 413) return "Not sent: the message is too large.";
+  if (reply.status >= 500) return "Not sent: the server had a fault. Try again.";
+  return "Not sent: you are signed out, or can no longer steer this session. Copy your message and reload the page.";
+}
+
+on("click", "#panels-toggle", (button) => (button.ariaExpanded = button.ariaExpanded !== "true"));
