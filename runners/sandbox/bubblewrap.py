@@ -8,11 +8,11 @@ import subprocess
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
-from importlib.resources import files
 from pathlib import Path
 
 from runners.sandbox import layout as paths
 from runners.sandbox.layout import Layout
+from runners.sandbox.protocol import compiled
 from runners.sandbox.values import MB, Limits, SandboxError
 
 # Whom a root server's commands run as. No distribution or systemd range hands this id out, unlike nobody's.
@@ -34,6 +34,7 @@ def find_program(name: str) -> str:
 def launch(layout: Layout, limits: Limits) -> tuple[subprocess.Popen[bytes], socket.socket]:
     """Start an executor, and return it with its channel. It dies when the calling thread ends."""
     paths.refuse_exposure([*map(Path, paths.SYSTEM_FOLDERS), *(m.source for m in layout.read_only())], layout.hidden)
+    paths.refuse_other_workspaces(layout)
     paths.refuse_env_files(mount.source for mount in layout.mounts)
     _prepare_folders(layout)
     with ExitStack() as stack:
@@ -69,9 +70,7 @@ def with_full_access(folder: Path, argv: Sequence[str]) -> list[str]:
 
 @cache
 def _executor_code() -> bytes:
-    """Compiled here once, to spare each sandbox the time and the compiler's memory."""
-    source = files("runners.sandbox").joinpath("executor.py").read_bytes()
-    return marshal.dumps(compile(source, "executor", "exec", optimize=2))
+    return marshal.dumps(compiled("runners.sandbox", "executor"))
 
 
 def _prepare_folders(layout: Layout) -> None:

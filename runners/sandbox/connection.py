@@ -56,6 +56,9 @@ class Connection(asyncio.Protocol):
     def send(self, operation: str, *arguments: object) -> None:
         self._loop.call_soon_threadsafe(self._write, request(operation, *arguments))
 
+    def renew(self) -> None:
+        self.send("renew", RENEWAL_SECONDS)
+
     def start_job(
         self, call_id: str, argv: list[bytes], stdin: bytes, timeout: float, max_output: int, file_cap: int
     ) -> tuple[int, Future[Reply]]:

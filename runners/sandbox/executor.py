@@ -89,6 +89,7 @@ class Executor:
         self.pipes: dict[int, Job] = {}
         self.call_ids: set[str] = set()
         self.written: dict[int, int] = {}
+        self.killed_in_background = ""
         self.expiry = float("inf")
         self.poll = select.poll()
 
@@ -173,7 +174,10 @@ class Executor:
             before, self.written = self.written, weights
             weights = {number: total - before.get(number, 0) for number, total in weights.items()}
         if weights and max(weights.values()) >= at_least:
-            self.on_stop(max(weights, key=weights.__getitem__), ending)
+            number = max(weights, key=weights.__getitem__)
+            if number not in self.jobs:
+                self.killed_in_background = ending
+            self.on_stop(number, ending)
 
     def collect(self, job: Job) -> None:
         # A finished job's pipe is still read, so that a server it left behind can go on printing.
@@ -208,7 +212,9 @@ class Executor:
                 self.on_stop(job.number, "timed_out")
         elif overdue or self.pipes.get(job.pipe) is not job:
             del self.jobs[job.number]
-            reply(ENDED, job.number, f"{job.ending} {job.exit_code} {job.dropped}\n".encode() + job.output)
+            status = f"{job.ending} {job.exit_code} {job.dropped} {self.killed_in_background}".strip()
+            reply(ENDED, job.number, f"{status}\n".encode() + job.output)
+            self.killed_in_background = ""
             job.output.clear()
 
     def serve(self) -> None:

@@ -38,7 +38,8 @@ class Layout:
     folder: Path  # holds the WRITABLE folders
     toolchains: Sequence[Path] = ()
     mounts: Sequence[Mount] = ()
-    hidden: Sequence[Path] = ()
+    hidden: Sequence[Path] = ()  # no mount may contain these
+    off_limits: Path | None = None  # nor lie inside this
 
     def read_only(self) -> list[Mount]:
         """The mounts besides the system's. Toolchains keep their paths, which their programs often have built in."""
@@ -84,6 +85,12 @@ def refuse_exposure(sources: Iterable[Path], hidden: Sequence[Path]) -> None:
         for path in private:
             if path.is_relative_to(real):
                 raise SandboxError(f"Sandboxes would see {path}, because it is inside {source}. Move one of them.")
+
+
+def refuse_other_workspaces(layout: Layout) -> None:
+    for mount in layout.mounts:
+        if layout.off_limits and mount.source.resolve().is_relative_to(layout.off_limits):
+            raise SandboxError(f"{mount.source} cannot be mounted, because it lies among the workspaces.")
 
 
 def refuse_env_files(sources: Iterable[Path]) -> None:

@@ -12,12 +12,15 @@ import re
 import struct
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from importlib.resources import files
+from types import CodeType
 
 from runners.sandbox.executor import ENDED, READY, REFUSED
 from runners.sandbox.values import Ending, Outcome
 
 HEADER = struct.Struct("!BII")
-_STATUS = re.compile(rb"(%b) (\d{1,3}) (\d{1,18})\n" % "|".join(Ending).encode())
+_STATUS = re.compile(rb"(%b) (\d{1,3}) (\d{1,18})(?: (memory|disk|processes))?\n" % "|".join(Ending).encode())
 _ROOM_FOR_STATUS = 512
 
 
@@ -36,6 +39,12 @@ class Refused:
 
 
 Reply = Ready | Refused | Outcome
+
+
+@cache
+def compiled(package: str, module: str) -> CodeType:
+    """A module's code, to send into sandboxes. Compiling it here, once, spares each of them the time and memory."""
+    return compile(files(package).joinpath(f"{module}.py").read_bytes(), module, "exec", optimize=2)
 
 
 def request(operation: str, *arguments: object) -> bytes:
@@ -74,5 +83,6 @@ def _parse(kind: int, job: int, payload: bytes, max_output: int) -> Reply:
     elif kind == REFUSED:
         return Refused(payload.decode(errors="replace"))
     elif kind == ENDED and (status := _STATUS.match(payload)) and len(payload) - status.end() <= max_output:
-        return Outcome(Ending(status[1].decode()), int(status[2]), payload[status.end() :], int(status[3]))
+        background = Ending(status[4].decode()) if status[4] else None
+        return Outcome(Ending(status[1].decode()), int(status[2]), payload[status.end() :], int(status[3]), background)
     raise BadReply

@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from retinue.core.interrupt import Interrupt, Interrupted
-from runners.sandbox.connection import RENEWAL_SECONDS, Connection
+from runners.sandbox.connection import Connection
 from runners.sandbox.layout import Layout
 from runners.sandbox.protocol import Refused
 from runners.sandbox.values import MB, Ending, Limits, Mount, Outcome, SandboxError
@@ -108,9 +108,9 @@ class Sandbox:
         return reply
 
     def renew(self) -> None:
-        """An executor that goes RENEWAL_SECONDS without this ends everything in its sandbox."""
+        """An executor that goes 8 seconds without this ends everything in its sandbox."""
         if connection := self.connection:
-            connection.send("renew", RENEWAL_SECONDS)
+            connection.renew()
 
     def stop(self, *, for_good: bool = False) -> None:
         """End every process, and wait until they are gone. Files stay."""

@@ -42,6 +42,8 @@ class Outcome:
     # Standard output and error together. Any dropped bytes lay at its midpoint.
     output: bytes = b""
     dropped: int = 0
+    # The cap for which something that an earlier command left running was killed, told once.
+    killed_in_background: Ending | None = None
 
     @property
     def succeeded(self) -> bool:

@@ -75,7 +75,7 @@ class WorkspacePool:
             if workspace is None:
                 disk_cap = DiskCap(folder, self._limits)
                 folder.mkdir(mode=0o700, exist_ok=True)
-                layout = Layout(folder, self._toolchains, hidden=self._hidden)
+                layout = Layout(folder, self._toolchains, hidden=self._hidden, off_limits=self._folder)
                 sandbox = Sandbox(layout, self._limits, is_full=disk_cap.is_full)
                 workspace = _Workspace(team_id, sandbox, ProcessCaps(sandbox), disk_cap)
                 self._workspaces[workspace_id] = workspace

@@ -1,0 +1,33 @@
+"""Words an outcome for the model."""
+
+from retinue.core.text import storable
+from runners.sandbox import Ending, Limits, Outcome
+
+
+def output_text(outcome: Outcome) -> str:
+    data = outcome.output
+    if outcome.dropped:
+        middle = len(data) // 2
+        gap = f"\n[{outcome.dropped} bytes left out. To see them, send the output to a file and read that.]\n"
+        data = data[:middle] + gap.encode() + data[middle:]
+    # One U+FFFD for each byte that is not UTF-8, which is how `edit` matches them.
+    return storable(data.decode(errors="surrogateescape"))
+
+
+def explain(outcome: Outcome, limits: Limits, timeout: float) -> str:
+    """Say why a command did not succeed."""
+    return {
+        Ending.EXITED: f"Exit code {outcome.exit_code}.",
+        Ending.TIMED_OUT: f"Timed out after {timeout:g} seconds, and was killed with all that it started.",
+        Ending.MEMORY: f"Killed: the sandbox passed its {limits.memory_mb} MB of memory. Do less at once.",
+        Ending.PROCESSES: f"Killed: the sandbox passed its {limits.processes} processes and threads. Do less at once.",
+        Ending.DISK: (
+            f"Killed: the workspace passed its {limits.disk_mb} MB of disk, or the server's disk is nearly full. "
+            "Delete files that you do not need."
+        ),
+        Ending.STOPPED: "The sandbox was stopped before this finished.",
+        Ending.LOST: (
+            "The sandbox ended unexpectedly, with every process in it, so the outcome is unknown. "
+            "Files are kept, and the next call starts a new one."
+        ),
+    }[outcome.ending]

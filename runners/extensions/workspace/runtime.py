@@ -1,0 +1,130 @@
+import marshal
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from pydantic import BaseModel
+
+from retinue.core.ids import new_id
+from runners.extensions.workspace import arguments
+from runners.extensions.workspace.outcomes import explain, output_text
+from runners.loop.interface import Call, Effect, Extension, Result, Tool
+from runners.sandbox import Ending, Outcome, SandboxError
+from runners.sandbox.layout import HOME, PYTHON, WORKSPACE
+from runners.sandbox.protocol import compiled
+
+MAX_COMMAND_OUTPUT = 30_000
+MAX_READ_BYTES = 50_000
+MAX_SEARCH_BYTES = 20_000
+MAX_SEARCH_RESULTS = 200
+FILE_TOOL_SECONDS = 60
+# Linux refuses an argument over 128 KB, so a longer command goes by standard input.
+_LONGEST_ARGUMENT = 100_000
+_CALL_SCRIPT = """
+import marshal, sys
+code, function, arguments = marshal.loads(sys.stdin.buffer.read())
+exec(code, scope := {})
+try:
+    sys.stdout.buffer.write(scope[function](**arguments).encode(errors="surrogateescape"))
+except (OSError, ValueError) as error:
+    sys.exit(f"{arguments['path']}: {getattr(error, 'strerror', error)}.")
+"""
+
+
+class Workspace(Extension):
+    def prompt(self) -> str:
+        return (
+            f"You work in a Linux sandbox, without root. Relative paths start at {WORKSPACE}. "
+            f"Only {WORKSPACE}, your home folder and /tmp are writable."
+        )
+
+    def tools(self) -> Sequence[Tool[Any]]:
+        return [
+            _tool(
+                self.bash,
+                arguments.Bash,
+                Effect.RUNS,
+                f"Run a command in a new shell in {WORKSPACE}, with no input. Long output loses its middle. "
+                "A process started with & stays up for later commands; send its output to a file.",
+            ),
+            _tool(self.read, arguments.Read, Effect.READS, "Read a text file, or `limit` lines of it."),
+            _tool(self.write, arguments.Write, Effect.WRITES, "Create or overwrite a file, making its folders."),
+            _tool(
+                self.edit,
+                arguments.Edit,
+                Effect.WRITES,
+                "Replace old_text in a file. It must match exactly, and only once unless replace_all is set.",
+            ),
+            _tool(
+                self.grep,
+                arguments.Grep,
+                Effect.READS,
+                "Search files for a Perl regular expression, skipping what .gitignore lists. Gives path:line:text.",
+            ),
+            _tool(
+                self.find,
+                arguments.Find,
+                Effect.READS,
+                "List files that match a glob, such as *.py or src/**/*.{ts,tsx}, skipping what .gitignore lists.",
+            ),
+        ]
+
+    def bash(self, call: Call[arguments.Bash]) -> Result:
+        command, stdin = call.arguments.command, b""
+        if "\0" in command:
+            return Result("A command cannot hold a NUL character. Write it as \\0 for printf.", is_error=True)
+        if len(encoded := command.encode(errors="replace")) > _LONGEST_ARGUMENT:
+            command, stdin = 'eval "$(cat)"', encoded
+        timeout = min(call.arguments.timeout, arguments.MAX_TIMEOUT_SECONDS)
+        try:
+            outcome = self._run(["bash", "-c", command], call.key, stdin, timeout, MAX_COMMAND_OUTPUT)
+        except SandboxError as error:
+            return Result(str(error), is_error=True)
+        text = output_text(outcome)
+        if cap := outcome.killed_in_background:
+            text = f"[A background process was killed, because the sandbox passed its {cap} limit.]\n{text}"
+        details = {"exit_code": outcome.exit_code, "ending": outcome.ending.value, "dropped": outcome.dropped}
+        if outcome.succeeded:
+            return Result(text or "[No output.]", details=details)
+        reason = explain(outcome, self.session.sandbox.limits, timeout)
+        return Result(f"{text.rstrip()}\n[{reason}]".lstrip("\n"), is_error=True, details=details)
+
+    def read(self, call: Call[arguments.Read]) -> Result:
+        offset, limit = max(call.arguments.offset, 1), min(call.arguments.limit, arguments.MAX_LINES)
+        return self._script("files", call, offset=offset, limit=limit, max_bytes=MAX_READ_BYTES)
+
+    def write(self, call: Call[arguments.Write]) -> Result:
+        return self._script("files", call)
+
+    def edit(self, call: Call[arguments.Edit]) -> Result:
+        return self._script("files", call)
+
+    def grep(self, call: Call[arguments.Grep]) -> Result:
+        return self._script("search", call, limit=MAX_SEARCH_RESULTS, max_bytes=MAX_SEARCH_BYTES)
+
+    def find(self, call: Call[arguments.Find]) -> Result:
+        return self._script("search", call, limit=MAX_SEARCH_RESULTS, max_bytes=MAX_SEARCH_BYTES)
+
+    def _script(self, module: str, call: Call[Any], **settings: int) -> Result:
+        """Call the function named like the tool, in a module of `scripts`, inside the sandbox."""
+        values = call.arguments.model_dump() | settings
+        path = values["path"] or "."
+        values["path"] = HOME + path[1:] if path.partition("/")[0] == "~" else path
+        stdin = marshal.dumps((compiled(f"{__package__}.scripts", module), call.tool.name, values))
+        call_id = new_id() if call.tool.only_reads else call.key
+        try:
+            outcome = self._run([*PYTHON, "-c", _CALL_SCRIPT], call_id, stdin, FILE_TOOL_SECONDS, MAX_READ_BYTES + 1000)
+        except SandboxError as error:
+            return Result(str(error), is_error=True)
+        if outcome.ending is not Ending.EXITED or not outcome.output:
+            return Result(explain(outcome, self.session.sandbox.limits, FILE_TOOL_SECONDS), is_error=True)
+        text = output_text(outcome)
+        return Result(text) if outcome.succeeded else Result(text.rstrip(), is_error=True)
+
+    def _run(self, argv: Sequence[str], call_id: str, stdin: bytes, timeout: float, max_output: int) -> Outcome:
+        return self.session.sandbox.run(
+            argv, call_id=call_id, stdin=stdin, timeout=timeout, interrupt=self.session.interrupt, max_output=max_output
+        )
+
+
+def _tool(run: Callable[[Call[Any]], Result], model: type[BaseModel], effect: Effect, description: str) -> Tool[Any]:
+    return Tool(name=run.__name__, description=description, arguments=model, effects=frozenset({effect}), run=run)

@@ -1,0 +1,138 @@
+"""Git does the walking, as it knows .gitignore best and is on every server."""
+# ruff: noqa: PTH
+
+import os
+import re
+import subprocess
+from collections.abc import Callable, Iterator
+
+MAX_LINE_BYTES = 300
+# With an empty repository in place of the real one, every file is untracked, whether or not its folder has a .git.
+EMPTY_REPOSITORY = "/dev/shm/.retinue-search"
+_GLOB_SYNTAX = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
+
+
+def grep(pattern: str, path: str, glob: str, ignore_case: bool, limit: int, max_bytes: int) -> str:
+    target, root = locate(path)
+    wanted = matcher(glob or "*", target)
+    options = ["--no-index", "-nIPz", "--column", "--no-color", *(["-i"] if ignore_case else [])]
+    if os.path.isdir(target):
+        options.append("--exclude-standard")
+    lines: list[str] = []
+    size = 0
+    # So that `^` matches after a byte order mark, and `$` before a CRLF.
+    pattern = "(*ANYCRLF)" + ("^\ufeff?" + pattern[1:] if pattern.startswith("^") else pattern)
+    with git(root, "grep", *options, "-e", pattern, "--", os.path.relpath(target, root)) as search:
+        assert search.stdout
+        complaint = record = b""
+        for part in search.stdout:
+            if not record and b"\0" not in part and part.startswith((b"fatal:", b"error:", b"warning:")):
+                complaint = part
+                continue
+            record += part
+            if record.count(b"\0") < 3:  # a file's name may hold a line break
+                continue
+            name, number, column, text = record.split(b"\0", 3)
+            record = b""
+            file = f"{root}/{os.fsdecode(name)}"
+            if not wanted(file):
+                continue
+            if len(lines) == limit or size > max_bytes:
+                search.kill()
+                return "\n".join([*lines, "[There are more matches. Narrow the pattern, path or glob.]"])
+            lines.append(f"{shown(file)}:{int(number)}:{excerpt(text, int(column))}")
+            size += len(os.fsencode(lines[-1]))
+    if search.returncode not in (0, 1):
+        reason = os.fsdecode(complaint).strip().rpartition("': ")[2]
+        raise SystemExit(f"The search failed: {reason}. The pattern is a Perl regular expression; escape ( [ {{ . * +")
+    return "\n".join(lines) or "No matches."
+
+
+def find(pattern: str, path: str, limit: int, max_bytes: int) -> str:
+    target, root = locate(path)
+    listed = list_files(root, os.path.relpath(target, root)) if os.path.isdir(target) else [target]
+    files = sorted(filter(matcher(pattern, target), listed))
+    lines: list[str] = []
+    size = 0
+    for file in files:
+        if len(lines) == limit or size > max_bytes:
+            lines.append(f"[{len(files) - len(lines)} more files. Narrow the pattern or path.]")
+            break
+        lines.append(shown(file))
+        size += len(os.fsencode(lines[-1]))
+    return "\n".join(lines) or "No files match."
+
+
+def list_files(root: str, within: str) -> Iterator[str]:
+    listing = git(root, "ls-files", "-z", "--others", "--exclude-standard", "--", within, errors=subprocess.DEVNULL)
+    for name in os.fsdecode(listing.communicate()[0]).split("\0")[:-1]:
+        if name.endswith("/"):  # a repository of its own
+            yield from list_files(f"{root}/{name[:-1]}", ".")
+        else:
+            yield f"{root}/{name}"
+
+
+def locate(path: str) -> tuple[str, str]:
+    """Return the real path, and the folder from which .gitignore files apply to it."""
+    target = os.path.realpath(path, strict=True)
+    if target == "/":
+        raise SystemExit("Give a folder below /, such as /workspace or /usr/include.")
+    for part in ("objects", "refs"):
+        os.makedirs(f"{EMPTY_REPOSITORY}/{part}", exist_ok=True)
+    try:  # noqa: SIM105
+        os.symlink("refs/heads/main", f"{EMPTY_REPOSITORY}/HEAD")
+    except FileExistsError:
+        pass
+    root = folder = target if os.path.isdir(target) else os.path.dirname(target)
+    while root not in ("/", os.getcwd()) and not os.path.exists(f"{root}/.git"):
+        root = os.path.dirname(root)
+    if root in ("/", folder):
+        return target, folder
+    # Someone who names an ignored folder wants it searched.
+    with git(root, "check-ignore", "-q", "--", f"./{os.path.relpath(folder, root)}", literal=False) as check:
+        return target, folder if check.wait() == 0 else root
+
+
+def git(root: str, *arguments: str, errors: int = subprocess.STDOUT, literal: bool = True) -> subprocess.Popen[bytes]:
+    settings = {"GIT_DIR": EMPTY_REPOSITORY, "GIT_WORK_TREE": root, "GIT_LITERAL_PATHSPECS": str(int(literal))}
+    return subprocess.Popen(
+        ["git", *arguments], cwd=root, env=os.environ | settings, stdout=subprocess.PIPE, stderr=errors
+    )
+
+
+def matcher(glob: str, folder: str) -> Callable[[str], object]:
+    """Test absolute paths. A glob matches at any depth, unless it starts with / or ./"""
+    glob = glob.strip()
+    if glob.endswith("/") or glob == ".":
+        glob = glob.rstrip("/") + "/**"
+    start = "^" if glob.startswith("/") else f"^{re.escape(folder)}/" if glob.startswith("./") else "/"
+    glob = glob.removeprefix("./")
+    expression = ""
+    depth = 0
+    for token in re.findall(r"\*\*/|\*+|\[[^]/]+\]|\\?.", glob):
+        depth += (token == "{") - (token == "}")
+        if token in _GLOB_SYNTAX or token.startswith("*"):
+            expression += _GLOB_SYNTAX.get(token, ".*")
+        elif token.startswith("[") and len(token) > 1:
+            # Also as itself, for folders such as [id].
+            expression += f"(?:{re.escape(token)}|{token.replace('[!', '[^', 1)})"
+        else:
+            expression += "|" if token == "," and depth else re.escape(token[-1])
+    try:
+        matches = re.compile(f"{start}{expression}\\Z", re.DOTALL).search
+    except re.error:
+        raise SystemExit(f"{glob} is not a valid glob. An example is src/**/*.{{ts,tsx}}") from None
+    # The workspace's own name is no part of a file's path.
+    skip = len(os.getcwd()) if start == "/" and f"{folder}/".startswith(os.getcwd() + "/") else 0
+    return lambda file: matches(file, skip)
+
+
+def shown(file: str) -> str:
+    return file.removeprefix(os.getcwd() + "/")
+
+
+def excerpt(line: bytes, column: int) -> str:
+    line = line.rstrip(b"\r\n")
+    start = max(0, min(column - MAX_LINE_BYTES // 3, len(line) - MAX_LINE_BYTES))
+    end = start + MAX_LINE_BYTES
+    return ("…" if start else "") + os.fsdecode(line[start:end]).lstrip("\ufeff") + ("…" if end < len(line) else "")
