@@ -11,6 +11,7 @@ from rest_framework.views import APIView
 
 from retinue.core.errors import Invalid
 from teams.access import Actor, Permission, actor_for_key
+from teams.api import schema  # noqa: F401  (registers the key's OpenAPI scheme)
 from teams.api.authentication import BearerAuthentication
 from teams.api.pagination import CursorPagination
 from teams.api.throttling import KeyRateThrottle
