@@ -36,6 +36,7 @@ class Account:
     base_url: str
     secret: Secret
     models: Mapping[str, ModelInfo] = field(default_factory=dict)
+    listed: Mapping[str, ModelInfo] = field(default_factory=dict)  # the part of `models` that the endpoint told
     last_four: str = ""
     problem: str = ""  # why it cannot be used, and what to do
     credential_id: int | None = None  # None for one from the environment
@@ -83,6 +84,11 @@ def merge_models(*sources: Iterable[ModelInfo]) -> dict[str, ModelInfo]:
             said = {name: value for name, value in info if value is not None}
             merged[info.name] = merged[info.name].model_copy(update=said) if info.name in merged else info
     return merged
+
+
+def listed_name(name: str, models: Mapping[str, ModelInfo]) -> str:
+    """Ollama lists as "name:latest" what people call "name"."""
+    return f"{name}:latest" if name not in models and f"{name}:latest" in models else name
 
 
 def api_url(provider: Provider, address: str) -> str:

@@ -4,9 +4,19 @@ import re
 from dataclasses import dataclass
 from decimal import Decimal
 from enum import StrEnum
+from typing import Annotated
+
+from pydantic import Field
 
 from agents.llm.endpoint import Wire
 from retinue.core.schema import Frozen
+
+NAME_LENGTH = 200
+MAX_RATE = 100_000
+MAX_WINDOW = 1_000_000_000
+
+Rate = Annotated[Decimal, Field(ge=0, le=MAX_RATE)]
+TokenCount = Annotated[int, Field(gt=0, le=MAX_WINDOW)]
 
 
 class Tier(StrEnum):
@@ -25,18 +35,18 @@ class SignIn(StrEnum):
 class Price(Frozen):
     """US dollars for a million tokens."""
 
-    input: Decimal
-    output: Decimal
-    cache_read: Decimal
-    cache_write: Decimal
+    input: Rate
+    output: Rate
+    cache_read: Rate
+    cache_write: Rate
 
 
 class ModelInfo(Frozen):
     """What one source (the catalog, an endpoint, an admin) says about a model. None means that it does not say."""
 
-    name: str
-    context_window: int | None = None
-    max_output: int | None = None
+    name: str = Field(pattern=r"^[^\s\p{C}]+$", max_length=NAME_LENGTH)
+    context_window: TokenCount | None = None
+    max_output: TokenCount | None = None
     tier: Tier | None = None
     wire: Wire | None = None
     price: Price | None = None

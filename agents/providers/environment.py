@@ -2,7 +2,7 @@
 
 from django.conf import settings
 
-from agents.providers.accounts import Account, Secret, api_url, last_four
+from agents.providers.accounts import Account, Secret, api_url, last_four, listed_name
 from agents.providers.catalog import PROVIDERS, ModelInfo, Provider, SignIn
 
 _VARIABLES = (
@@ -43,10 +43,13 @@ def default_ref() -> str:
     return provider_id.lower() + slash + name
 
 
-def named_models(provider: Provider) -> list[ModelInfo]:
+def named_models(account: Account) -> list[ModelInfo]:
     """RETINUE_MODEL's model, which need be in no list."""
     provider_id, _, name = default_ref().partition("/")
-    return [ModelInfo(name=name, context_window=_window())] if name and provider_id == provider.id else []
+    if not name or provider_id != account.provider.id:
+        return []
+    known = account.info(listed_name(name, account.models))
+    return [known.model_copy(update={"name": name, "context_window": _window() or known.context_window})]
 
 
 def subscription_problem(provider: Provider) -> str:
@@ -67,7 +70,7 @@ def subscription_headers(provider: Provider) -> dict[str, str]:
 def find_problem() -> str | None:
     """A mistake in the model variables, for a process to name when it starts."""
     provider_id, _, name = default_ref().partition("/")
-    if default_ref() and not (name and provider_id in PROVIDERS):
+    if default_ref() and not (len(name.split()) == 1 and provider_id in PROVIDERS):
         return f"RETINUE_MODEL must be provider/model, where the provider is one of {', '.join(PROVIDERS)}."
     if variable("RETINUE_MODEL_CONTEXT") and not _window():
         return "RETINUE_MODEL_CONTEXT must be a number of tokens, such as 32000."

@@ -1,4 +1,5 @@
 from agents.providers.models import KeyWitness
+from agents.providers.setup import changing_platform
 from retinue.core.encryption import rows_without_key
 
 
@@ -14,3 +15,9 @@ def find_problem() -> str | None:
         "Put the key that encrypted them back in RETINUE_MASTER_KEYS or in the data folder. "
         "If it is lost, `retinue master-key forget` deletes those credentials, and admins can save them again."
     )
+
+
+def forget_unreadable() -> int:
+    # Every team's remembered setup depends on the platform's revision, so this renews them all.
+    with changing_platform():
+        return sum(rows.delete()[0] for rows in rows_without_key())

@@ -4,12 +4,12 @@ from django.conf import settings
 from django.db import models
 
 from agents.llm.messages import ThinkingLevel
+from agents.providers.catalog import NAME_LENGTH
 from retinue.core.encryption import HoldsSecret
 from retinue.core.ids import ID_LENGTH, new_id
 from teams.scoping import TeamOwned
 
 PROVIDER_LENGTH = 40
-NAME_LENGTH = 200
 REF_LENGTH = PROVIDER_LENGTH + 1 + NAME_LENGTH
 URL_LENGTH = 500
 
@@ -42,6 +42,9 @@ class TeamPreferences(TeamOwned, Preferences):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["team"], name="one_set_of_preferences_per_team")]
+
+    def is_granted(self, *, created_by_operator: bool) -> bool:
+        return created_by_operator if self.granted is None else self.granted
 
 
 class PlatformPreferences(Preferences):

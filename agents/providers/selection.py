@@ -8,7 +8,7 @@ from agents.llm.failures import FailureKind, ModelFailure
 from agents.llm.messages import ThinkingLevel
 from agents.providers.accounts import DEFAULT_WINDOW, Account
 from agents.providers.catalog import PROVIDERS, Tier, family_of
-from agents.providers.choice import ModelChoice
+from agents.providers.choice import AccountKind, ModelChoice
 from agents.providers.setup import Setup, setup_for
 from retinue.core.errors import Unprocessable
 from teams.models import Team
@@ -32,12 +32,12 @@ def default_in(setup: Setup) -> ModelChoice:
     ref = setup.preferences.default_model or (setup.platform.default_model if setup.granted else "")
     provider_id, _, name = ref.partition("/")
     if name and (account := setup.accounts.get(provider_id)):
-        return _choose(account, name, thinking)
+        return choose(account, name, thinking)
     if not setup.preferences.default_model:
         # The operator's choice gives way only to the team's own accounts, never to another that the operator pays for.
         for account in (setup.own if ref else setup.accounts).values():
             if account.models:
-                return _choose(account, nearest_model(account, Tier.MEDIUM), thinking)
+                return choose(account, nearest_model(account, Tier.MEDIUM), thinking)
     if ref:
         problem = f"The default model is {ref}, but this team has no credential for {provider_id}."
     elif setup.accounts:
@@ -59,7 +59,7 @@ def model_resolve(*, team_id: int, wanted: str, parent: ModelChoice) -> Resoluti
     if wanted.lower() in _TIERS:
         return resolve_tier(setup, Tier(wanted.lower()), parent)
     account, name = find_model(setup, wanted)
-    return Resolution(_choose(account, name, parent.thinking), "It was asked for by name.")
+    return Resolution(choose(account, name, parent.thinking), "It was asked for by name.")
 
 
 def find_model(setup: Setup, ref: str) -> tuple[Account, str]:
@@ -102,7 +102,7 @@ def resolve_tier(setup: Setup, tier: Tier, parent: ModelChoice) -> Resolution:
         why = f"The {tier} tier of the parent's provider."
     else:
         why = f"The {tier} tier of the parent's provider and family."
-    return Resolution(_choose(account, name, parent.thinking), why)
+    return Resolution(choose(account, name, parent.thinking), why)
 
 
 def nearest_model(account: Account, tier: Tier) -> str:
@@ -112,19 +112,19 @@ def nearest_model(account: Account, tier: Tier) -> str:
 
 
 def context_window(team_id: int, choice: ModelChoice) -> int:
-    account = _paying_account(setup_for(team_id), choice)
+    account = setup_for(team_id).of_kind(choice.account).get(choice.provider)
     return account.window(choice.name) if account else DEFAULT_WINDOW
 
 
-def account_for(setup: Setup, choice: ModelChoice) -> Account:
+def account_for(setup: Setup, provider_id: str, kind: AccountKind) -> Account:
     """The account that was chosen when the session began, and never the other one in its place."""
-    account = _paying_account(setup, choice)
-    label = PROVIDERS[choice.provider].label
+    account = setup.of_kind(kind).get(provider_id)
+    label = PROVIDERS[provider_id].label
     if account is not None and account.problem:
         raise ModelFailure(FailureKind.DEAD_KEY, account.problem)
     if account is not None:
         return account
-    if choice.account == "team":
+    if kind == "team":
         problem = f"The team's {label} credential was removed. An admin can connect it again on the Models tab."
     elif setup.granted:
         problem = f"The platform no longer supplies {label}. Ask the operator, or start a session on another model."
@@ -133,11 +133,7 @@ def account_for(setup: Setup, choice: ModelChoice) -> Account:
     raise ModelFailure(FailureKind.UNAVAILABLE, problem)
 
 
-def _paying_account(setup: Setup, choice: ModelChoice) -> Account | None:
-    return (setup.own if choice.account == "team" else setup.supplied).get(choice.provider)
-
-
-def _choose(account: Account, name: str, thinking: ThinkingLevel) -> ModelChoice:
+def choose(account: Account, name: str, thinking: ThinkingLevel) -> ModelChoice:
     return ModelChoice(provider=account.provider.id, name=name, thinking=thinking, account=account.kind)
 
 

@@ -10,6 +10,7 @@ from django.db import connection, transaction
 from agents.providers import environment
 from agents.providers.accounts import Account, Secret, merge_models
 from agents.providers.catalog import PROVIDERS, ModelInfo, SignIn
+from agents.providers.choice import AccountKind
 from agents.providers.models import (
     Credential,
     PlatformCredential,
@@ -46,6 +47,9 @@ class Setup:
     def accounts(self) -> dict[str, Account]:
         """The account in use for each provider. The team's hides the platform's even while it is failing."""
         return {**self.supplied, **self.own}
+
+    def of_kind(self, kind: AccountKind) -> Mapping[str, Account]:
+        return self.own if kind == "team" else self.supplied
 
 
 # Written out because every model call runs it, and the ORM would take ten times as long to build it.
@@ -91,11 +95,10 @@ def load_platform() -> Platform:
     preferences = PlatformPreferences.objects.first() or PlatformPreferences()
     accounts = {}
     for account in environment.platform_accounts():
-        listed = map(ModelInfo.model_validate, preferences.listings.get(account.base_url, ()))
-        accounts[account.provider.id] = replace(account, models=merge_models(account.provider.models, listed))
+        accounts[account.provider.id] = _with_listing(account, preferences.listings.get(account.base_url, []))
     accounts |= _opened(list(PlatformCredential.objects.order_by("pk")))
     for provider_id, account in accounts.items():
-        named = environment.named_models(account.provider)
+        named = environment.named_models(account)
         models = merge_models(account.models.values(), named, described(preferences, provider_id))
         accounts[provider_id] = replace(account, models=models)
     return Platform(accounts, environment.default_ref() or preferences.default_model, preferences)
@@ -108,7 +111,7 @@ def described(preferences: Preferences, provider_id: str) -> list[ModelInfo]:
 @lru_cache(maxsize=256)
 def _load(team_id: int, created_by_operator: bool, _revisions: tuple[object, ...]) -> Setup:
     preferences = TeamPreferences.objects.of(team_id).first() or TeamPreferences(team_id=team_id)
-    granted = created_by_operator if preferences.granted is None else preferences.granted
+    granted = preferences.is_granted(created_by_operator=created_by_operator)
     platform = load_platform()
     own = {
         provider_id: replace(account, models=merge_models(account.models.values(), described(preferences, provider_id)))
@@ -127,11 +130,16 @@ def _as_supplied(account: Account, preferences: TeamPreferences) -> Account:
     return replace(account, models=merge_models(account.models.values(), said))
 
 
+def _with_listing(account: Account, stored: list[object]) -> Account:
+    listed = merge_models(map(ModelInfo.model_validate, stored))
+    return replace(account, listed=listed, models=merge_models(account.provider.models, listed.values()))
+
+
 def _opened(credentials: list[TeamCredential] | list[PlatformCredential]) -> dict[str, Account]:
-    return {credential.provider: open_account(credential) for credential in credentials}
+    return {credential.provider: _open(credential) for credential in credentials}
 
 
-def open_account(credential: Credential) -> Account:
+def _open(credential: Credential) -> Account:
     provider = PROVIDERS[credential.provider]
     try:
         secret, problem = Secret.model_validate_json(credential.unseal()), ""
@@ -142,11 +150,11 @@ def open_account(credential: Credential) -> Account:
         "team" if isinstance(credential, TeamCredential) else "platform",
         credential.base_url,
         secret,
-        merge_models(provider.models, map(ModelInfo.model_validate, credential.listed)),
         last_four=credential.last_four,
         problem=problem,
         credential_id=credential.pk,
     )
+    account = _with_listing(account, credential.listed)
     if not (provider.sign_in is SignIn.DEVICE and isinstance(credential, TeamCredential)):
         return account
     if credential.signed_out:

@@ -25,8 +25,10 @@ _held_here: set[int] = set()
 class BudgetSpent(Exception):
     """The message is fit to show. `retry_at` is when the call may fit even though nobody raises the budget."""
 
-    def __init__(self, message: str, *, retry_at: datetime | None = None) -> None:
+    def __init__(self, message: str, *, retry_at: datetime | None = None, only_held: bool = False) -> None:
         super().__init__(message)
+        # Enough is unspent, but other calls hold it for the moment.
+        self.only_held = only_held
         self.retry_at = retry_at
 
 
@@ -70,7 +72,7 @@ def next_month(at: datetime) -> datetime:
 
 def budgets_for(preferences: TeamPreferences, *, root_id: str, on_platform: bool, at: datetime) -> list[Budget]:
     budgets = []
-    if (limits := (preferences.tree_dollars, preferences.tree_tokens)) != (None, None):
+    if root_id and (limits := (preferences.tree_dollars, preferences.tree_tokens)) != (None, None):
         budgets.append(Budget(tallies.tree_scope(root_id), "This session's budget", *limits, None))
     if (limits := (preferences.month_dollars, preferences.month_tokens)) != (None, None):
         budgets.append(Budget(tallies.month_scope(at), "The team's monthly budget", *limits, next_month(at)))
@@ -97,7 +99,9 @@ def reserve(
             standing = standings[budget.scope]
             if budget.output_room(standing.spent + standing.held, input_tokens, price) < output:
                 soon = timezone.now() + timedelta(seconds=random.uniform(0.5, 2))
-                raise BudgetSpent(f"{budget.name} is reserved by calls that are under way.", retry_at=soon)
+                raise BudgetSpent(
+                    f"{budget.name} is reserved by calls that are under way.", retry_at=soon, only_held=True
+                )
         record.held_until = timezone.now() + HOLD
         record.held_tokens = input_tokens + output
         record.held_cost = highest_cost(input_tokens, output, price) if price else None

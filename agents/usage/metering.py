@@ -53,8 +53,8 @@ def metered_call(
     if interrupt:
         interrupt.check()
     setup = setup_for(payer.team_id)
-    account = account_for(setup, model)
-    meter = _Meter(payer, account, model, request)
+    account = account_for(setup, model.provider, model.account)
+    meter = _Meter(payer, account, model.name, request)
     output_limit = meter.reserve(setup)
 
     def watch(deltas: list[Delta]) -> None:
@@ -74,16 +74,22 @@ def metered_call(
     return Metered(meter.settle(reply), meter.record.cost, account.window(model.name))
 
 
+def record_call(*, payer: Payer, account: Account, name: str, request: Request, reply: Reply) -> None:
+    """For the one call that cannot be metered: the check of a credential that is not saved yet."""
+    _Meter(payer, account, name, request).settle(reply)
+
+
 class _Meter:
     """The usage record of one attempt, from its reservation to its final count."""
 
-    def __init__(self, payer: Payer, account: Account, model: ModelChoice, request: Request) -> None:
+    def __init__(self, payer: Payer, account: Account, name: str, request: Request) -> None:
+        ref = f"{account.provider.id}/{name}"
         self.account = account
-        self.name = model.name
+        self.name = name
         self.request = request
-        self.conversation = (payer.team_id, payer.session_id, payer.purpose, model.ref)
+        self.conversation = (payer.team_id, payer.session_id, payer.purpose, ref)
         self.streamed = 0
-        self.record = UsageRecord(**vars(payer), model=model.ref, account=model.account, created_at=timezone.now())
+        self.record = UsageRecord(**vars(payer), model=ref, account=account.kind, created_at=timezone.now())
 
     def reserve(self, setup: Setup) -> int | None:
         """Return the limit on output that the request must carry."""

@@ -64,6 +64,20 @@ def standings(team_id: int, scopes: Collection[str]) -> dict[str, Standing]:
     return {scope: found[scope] for scope in scopes}
 
 
+def spent(team_ids: list[int], scope: str) -> dict[int, Amount]:
+    """For display. It takes no lock, so a fold at the same moment can hide a few calls."""
+    found: dict[int, Amount] = defaultdict(Amount)
+    # The operator sees many teams' grants at once.
+    for tally in Tally.unscoped.filter(team_id__in=team_ids, scope=scope):
+        found[tally.team_id] += Amount(tally.tokens, tally.cost)
+    for record in UsageRecord.unscoped.filter(team_id__in=team_ids, tallied=False).exclude(
+        held_until__gt=timezone.now()
+    ):
+        if scope in _scopes(record):
+            found[record.team_id] += _amount(record)
+    return found
+
+
 def fold_all() -> None:
     """Housekeeping: keeps the untallied records few for teams without a budget too, since they may set one."""
     # Housekeeping serves every team.

@@ -81,6 +81,8 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
 RETINUE_HOUSEKEEPING: dict[str, float] = {
     "teams.files.files_collect": 3600,
     "teams.links.links_collect": 3600,
+    "agents.providers.logins.attempts.poll_due_logins": 1,
+    "agents.providers.services.relist_platform": 120,
     "agents.usage.budgets.renew_holds": 15,
     "agents.usage.tallies.fold_all": 60,
     "runners.sessions.snapshot.collect_unused": 3600,
@@ -117,7 +119,7 @@ if REDIS_URL:
         "default": {"BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer", "CONFIG": {"hosts": [REDIS_URL]}}
     }
 else:
-    CELERY_BROKER_URL = "memory://"
+    CELERY_BROKER_URL = "memory://localhost"
     CELERY_BROKER_TRANSPORT = "retinue.server.broker:Transport"
     CELERY_WORKER_PREFETCH_MULTIPLIER = 0
     CACHES = {
@@ -134,6 +136,7 @@ CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 INSTALLED_APPS = [
     "teams",
     "agents",
+    "skills",
     "runners",
     "frontend",
     "django.contrib.auth",

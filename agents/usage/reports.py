@@ -1,0 +1,85 @@
+"""One month of a team's usage, summed by day, model, person and subagent. Days are UTC."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import astuple, dataclass
+from datetime import UTC, date, datetime
+from decimal import Decimal
+
+from django.db.models import Count, Q, Sum
+from django.db.models.functions import TruncDate
+from django.utils import timezone
+
+from agents.usage.budgets import next_month
+from agents.usage.models import UsageRecord
+from teams.access import Actor, Permission
+
+NO_PERSON = "API keys"
+ROOT_AGENT = "Root agent"
+
+
+@dataclass(frozen=True)
+class Totals:
+    calls: int = 0
+    input_tokens: int = 0  # cached ones included
+    cache_read_tokens: int = 0
+    cache_write_tokens: int = 0
+    output_tokens: int = 0
+    known_cost: Decimal = Decimal(0)
+    unpriced_calls: int = 0
+    estimated_calls: int = 0
+
+    def __add__(self, other: "Totals") -> "Totals":
+        return Totals(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+
+    @property
+    def tokens(self) -> int:
+        return self.input_tokens + self.output_tokens
+
+    @property
+    def cost(self) -> Decimal | None:
+        """None if no call has a price. If only some have none, this is the least that was spent."""
+        return None if 0 < self.calls == self.unpriced_calls else self.known_cost
+
+
+@dataclass(frozen=True)
+class Line:
+    day: date
+    model: str
+    account: str
+    person: str
+    subagent: str
+    totals: Totals
+
+
+def usage_lines(*, actor: Actor, month: date) -> list[Line]:
+    actor.require(Permission.VIEW_AGENT)
+    start = datetime(month.year, month.month, 1, tzinfo=UTC)
+    records = UsageRecord.objects.of(actor.team_id).filter(created_at__gte=start, created_at__lt=next_month(start))
+    groups = (
+        records.exclude(held_until__gt=timezone.now())
+        .annotate(day=TruncDate("created_at"))
+        .values_list("day", "model", "account", "user__email", "subagent")
+        .annotate(
+            Count("pk"),
+            Sum("input_tokens"),
+            Sum("cache_read_tokens"),
+            Sum("cache_write_tokens"),
+            Sum("output_tokens"),
+            known_cost=Sum("cost", default=Decimal(0)),
+            unpriced_calls=Count("pk", filter=Q(cost=None)),
+            estimated_calls=Count("pk", filter=Q(estimated=True)),
+        )
+        .order_by("day", "model", "user__email", "subagent")
+    )
+    return [
+        Line(day, model, account, email or NO_PERSON, subagent or ROOT_AGENT, Totals(*sums))
+        for day, model, account, email, subagent, *sums in groups
+    ]
+
+
+def summed(lines: Iterable[Line], by: Callable[[Line], object]) -> dict[object, Totals]:
+    sums: dict[object, Totals] = defaultdict(Totals)
+    for line in lines:
+        sums[by(line)] += line.totals
+    return dict(sums)
