@@ -4,8 +4,8 @@ from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
     "tests.fixtures.teams",
-    "tests.fixtures.server",
     "tests.fixtures.sessions",
+    "tests.fixtures.server",
     "tests.fixtures.browser",
 ]
 

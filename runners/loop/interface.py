@@ -118,7 +118,7 @@ class SessionView(Protocol):
         """The records of one kind, oldest first. They are an extension's only lasting state."""
 
     def record(self, kind: str, data: dict[str, Any], *, text: str = "", internal: bool = False) -> None:
-        """Add a record, stored with the step in progress. The model is told `text`; people see all but internal ones."""
+        """Add a record, stored with the step in progress. The model is told `text`; people never are."""
 
 
 class Extension:

@@ -1,0 +1,72 @@
+"""Who may use each route. A route that is missing here fails the isolation test."""
+
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Page:
+    """For each method that it takes, the least that a caller must be.
+
+    That is "anyone", "user", "operator", or in the team "member", "admin" or "owner".
+    `things` names the maker in things.py for a URL argument, where that is not the argument's own name.
+    """
+
+    get: str | None = None
+    post: str | None = None
+    things: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Api:
+    scope: str
+    methods: str
+    things: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Socket:
+    role: str
+    things: dict[str, str] = field(default_factory=dict)
+
+
+KEY_SESSION = {"id": "key_session_id"}
+
+ROUTES = {
+    # Accounts and teams
+    "account_login": Page(get="anyone", post="anyone"),
+    "account_logout": Page(get="anyone", post="anyone"),
+    "account_change_password": Page(get="user", post="user"),
+    "link": Page(get="anyone", post="anyone"),
+    "home": Page(get="user"),
+    "team-create": Page(get="operator", post="operator"),
+    "operator": Page(get="operator", post="operator"),
+    "team-settings": Page(get="member", post="admin"),
+    "team-leave": Page(post="member"),
+    "members": Page(get="member", post="admin"),
+    "member": Page(get="admin", post="admin"),
+    "member-remove": Page(post="admin"),
+    "member-reset": Page(post="admin"),
+    "link-revoke": Page(post="admin"),
+    "keys": Page(get="admin", post="admin"),
+    "key-revoke": Page(post="admin"),
+    "audit": Page(get="admin"),
+    # Sessions. The session is the owner's, so a member reads it but cannot steer it.
+    "first-task": Page(get="member", post="member"),
+    "session-list": Page(get="member", post="member"),
+    "session-detail": Page(get="member"),
+    "session-earlier": Page(get="member"),
+    "session-step": Page(get="member"),
+    "session-send": Page(post="admin"),
+    "session-stop": Page(post="admin"),
+    "session-delete": Page(post="admin"),
+    "session-socket": Socket("member"),
+    "api-sessions": Api("sessions", "GET POST"),
+    "api-session": Api("sessions", "GET DELETE", KEY_SESSION),
+    "api-session-events": Api("sessions", "GET", KEY_SESSION),
+    "api-session-stream": Api("sessions", "GET", KEY_SESSION),
+    "api-session-messages": Api("sessions", "POST", KEY_SESSION),
+    "api-session-cancel": Api("sessions", "POST", KEY_SESSION),
+    # Reference
+    "openapi": Page(get="anyone"),
+    "api-reference": Page(get="user"),
+}

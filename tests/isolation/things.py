@@ -1,0 +1,61 @@
+"""Makers of the objects that URLs name, each in the team of `owner` and called after its URL argument."""
+
+from agents.llm.messages import AssistantMessage, Stop, ToolCall, Usage
+from runners.sessions.events import AssistantSaid
+from runners.sessions.journal import Journal, Rest
+from runners.sessions.services import session_create
+from runners.sessions.states import Status
+from teams.access import Actor
+from teams.invitations import invitation_create
+from teams.keys import key_create
+from tests.fixtures.teams import create_person
+
+# In the text of every object, so that a leak shows in any reply.
+PRIVATE_WORD = "confidential"
+
+
+def team_slug(owner):
+    return owner.team.slug
+
+
+def membership_id(owner):
+    return create_person(PRIVATE_WORD, team=owner.team, role="member").memberships.get().pk
+
+
+def token(owner):
+    return invitation_create(actor=owner, email="invited@example.com", role="member").rpartition("/")[2]
+
+
+def link_id(owner):
+    token(owner)
+    return owner.team.links.get().pk
+
+
+def key_id(owner):
+    return key_create(actor=owner, name=PRIVATE_WORD, scopes=["sessions"])[0].pk
+
+
+def session_id(owner):
+    journal = Journal(session_create(actor=owner, prompt=PRIVATE_WORD))
+    journal.take_mail()
+    message = AssistantMessage(model="a/b", parts=(ToolCall(id="call", name="bash", arguments="{}"),))
+    journal.add(AssistantSaid(message=message, stop=Stop.DONE, usage=Usage(), cost=None))
+    journal.release(Rest(Status.FAILED, error=PRIVATE_WORD))
+    return journal.session.pk
+
+
+def key_session_id(owner):
+    key, _ = key_create(actor=owner, name="starter", scopes=["sessions"])
+    return session_id(Actor(team=owner.team, key=key))
+
+
+def seq(owner):
+    return 2
+
+
+def before(owner):
+    return 3
+
+
+def index(owner):
+    return 0
