@@ -81,7 +81,8 @@ class LiveView:
             parts = self._transcript.add(event)
             if event.seq > self._seen:
                 self._seen = event.seq
-                changed |= dict.fromkeys(parts, self._transcript.turns[-1])
+                for part in parts:
+                    changed[part] = self._transcript.turns[-1]
         context = page_context(progress.actor, progress.session, self._transcript, progress.unread)
         html = [
             render_to_string("sessions/turn.html", context | {"turn": part})
