@@ -15,3 +15,4 @@ class Configuration(Frozen):
     version: Literal[1] = 1
     model: ModelChoice
     extensions: tuple[EnabledExtension, ...]
+    skill_set: str | None = None  # its digest, for `skills.sets.frozen_skills`

@@ -18,6 +18,8 @@ class Snapshot(TeamOwned):
     """A team's configuration as it stood at some moment. Never changed, and shared by sessions."""
 
     digest = models.CharField(max_length=64)
+    # The set that `content` names. The key keeps it, and its files, from being collected.
+    skill_set = models.ForeignKey("skills.SkillSet", models.RESTRICT, null=True, related_name="+")
     content = models.TextField()
 
     class Meta:

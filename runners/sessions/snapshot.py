@@ -8,6 +8,7 @@ from agents.providers.selection import default_model
 from runners.sessions.configuration import Configuration, EnabledExtension
 from runners.sessions.models import Snapshot
 from runners.worker import capabilities
+from skills.sets import current_set
 from teams.access import lock_team
 from teams.models import Team
 
@@ -15,16 +16,19 @@ from teams.models import Team
 def freeze(team: Team) -> Snapshot:
     """Freeze the team's configuration. The caller holds the team's lock, so that no write tears it."""
     extensions = registry.enabled(Circumstances(team_id=team.pk, lacking=capabilities.lacking()))
+    skill_set = current_set(team.pk)
     configuration = Configuration(
         model=default_model(team),
         extensions=tuple(
             EnabledExtension(name=manifest.name, settings=manifest.settings().model_dump(mode="json"))
             for manifest in extensions
         ),
+        skill_set=skill_set.digest if skill_set else None,
     )
     content = configuration.model_dump_json()
     snapshot, _ = Snapshot.objects.of(team.pk).get_or_create(
-        digest=sha256(content.encode()).hexdigest(), defaults={"team": team, "content": content}
+        digest=sha256(content.encode()).hexdigest(),
+        defaults={"team": team, "content": content, "skill_set": skill_set},
     )
     return snapshot
 

@@ -86,6 +86,8 @@ RETINUE_HOUSEKEEPING: dict[str, float] = {
     "agents.usage.budgets.renew_holds": 15,
     "agents.usage.tallies.fold_all": 60,
     "runners.sessions.snapshot.collect_unused": 3600,
+    "skills.sets.collect_unused": 3600,
+    "runners.extensions.skills.folders.remove_unused": 3600,
 }
 
 # Storage and queues

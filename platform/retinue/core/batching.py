@@ -1,0 +1,18 @@
+from collections.abc import Callable, Iterable, Iterator
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+def batches_by_size(items: Iterable[T], size_of: Callable[[T], int], *, about: int) -> Iterator[list[T]]:
+    """Group items in order, ending a batch with the item that takes it past `about`."""
+    batch: list[T] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += size_of(item)
+        if size > about:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

@@ -1,0 +1,1 @@
+"""Reads skills from a commit on GitHub. Nothing here touches the database."""
