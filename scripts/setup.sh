@@ -87,13 +87,14 @@ ensure_venv() {
   (
     # Another run may be installing too.
     flock 9
-    if [ ! -x .venv/bin/python ]; then
+    # pip comes last into a new environment, so one without it was left half made.
+    if [ ! -x .venv/bin/python ] || { [ ! -e .venv/bin/pip ] && [ ! -e .venv/bin/retinue ]; }; then
       python=$(find_python) || fail "Retinue needs Python 3.11 or later, with its venv module. Install one and name it:
   PYTHON=/path/to/python3 $0"
       "$python" -m venv --clear .venv
     fi
     [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || exit 0
-    say "Installing Retinue and the Python packages of $1 into .venv."
+    say "Installing Retinue and the Python packages of $1 into .venv. The first time takes a minute or two."
     if on_path uv; then
       uv pip install --quiet --python .venv/bin/python --compile-bytecode -r "$1" -e .
     else
