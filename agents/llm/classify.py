@@ -1,5 +1,6 @@
 """Turns whatever a call raised into a ModelFailure that is fit to show."""
 
+import re
 from collections.abc import Iterator, Mapping
 
 import httpx2
@@ -7,10 +8,13 @@ from pydantic_ai import exceptions as ai
 
 from agents.llm.endpoint import Endpoint
 from agents.llm.failures import FailureKind, ModelFailure
+from agents.llm.transport import ReplyTooLong
 from retinue.core.outbound import PrivateAddress
 from retinue.core.text import storable
 
 MAX_DETAIL = 500
+_WORD = re.compile(r"""[^\s"'`,()]+""")
+_TELLING_LENGTH = 8
 
 _BY_CODE = {
     "model_max_prompt_tokens_exceeded": FailureKind.OVERFLOW,  # Copilot
@@ -42,18 +46,30 @@ _HEADLINES = {
 
 def failure(kind: FailureKind, endpoint: Endpoint, detail: str, retry_after: float | None = None) -> ModelFailure:
     headline = _HEADLINES[kind].format(provider=endpoint.provider, model=endpoint.model)
-    if endpoint.secret:
-        detail = detail.replace(endpoint.secret, "[key]")
-    return ModelFailure(kind, storable(f"{headline}: {detail[:MAX_DETAIL]}"), retry_after=retry_after)
+    return ModelFailure(kind, storable(f"{headline}: {_scrubbed(detail, endpoint.secret)}"), retry_after=retry_after)
 
 
 def failure_from(error: Exception, endpoint: Endpoint) -> ModelFailure:
     for cause in _causes(error):
         if isinstance(cause, PrivateAddress):
             return failure(FailureKind.UNAVAILABLE, endpoint, cause.detail)
+        if isinstance(cause, ReplyTooLong):
+            return failure(FailureKind.REJECTED, endpoint, str(cause))
     if isinstance(error, ai.ModelAPIError):
         return failure(_kind(error), endpoint, _message_in(error.body) or error.message, error.retry_after)
     return failure(_kind(error), endpoint, str(error) or type(error).__name__)
+
+
+def _scrubbed(detail: str, secret: str) -> str:
+    """Providers quote a key whole, shortened, escaped or with its middle starred out."""
+    if not secret:
+        return detail[:MAX_DETAIL]
+    pieces = [secret[start : start + _TELLING_LENGTH] for start in range(len(secret) - _TELLING_LENGTH + 1)]
+
+    def hidden(word: re.Match[str]) -> str:
+        return "[key]" if "***" in word[0] or any(piece in word[0] for piece in pieces) else word[0]
+
+    return _WORD.sub(hidden, detail.replace(secret, "[key]")[:MAX_DETAIL])
 
 
 def _kind(error: Exception) -> FailureKind:

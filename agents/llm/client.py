@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable
-from functools import cache
+from functools import cache, lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -28,22 +28,27 @@ def complete(
 
     `on_delta` is called on the event loop, so it must not block.
     """
-    connector = _connector(endpoint.wire)
+    connector = _connector(endpoint.wire, endpoint.provider, endpoint.model, endpoint.base_url)
     from agents.llm.exchange import exchange
 
     return exchange(connector, endpoint, request, on_delta, interrupt)
 
 
 def preload(wire: Wire) -> None:
-    """Import now what the first call on `wire` would otherwise wait a second or two for."""
-    _connector(wire)
+    """Load now what the first call on `wire` would otherwise wait a second or two for. Contacts nobody."""
+    _connector(wire, "preload", "preload", "http://preload.invalid")
+
+
+@lru_cache(maxsize=256)
+def _connector(wire: Wire, provider: str, model: str, base_url: str) -> "Connector":
+    # The libraries import lazily and in cycles, which threads working side by side can trip over.
+    with _importing:
+        return _connector_class(wire)(provider, model, base_url)
 
 
 @cache
-def _connector(wire: Wire) -> "type[Connector]":
+def _connector_class(wire: Wire) -> "type[Connector]":
     os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
-    # The libraries have import cycles, which threads importing side by side can trip over.
-    with _importing:
-        import_module("agents.llm.exchange")
-        connector: type[Connector] = import_module(f"agents.llm.wires.{wire}").CONNECTOR
-        return connector
+    import_module("agents.llm.exchange")
+    connector_class: type[Connector] = import_module(f"agents.llm.wires.{wire}").CONNECTOR
+    return connector_class

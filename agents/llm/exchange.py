@@ -1,25 +1,25 @@
 """Sends one request through pydantic-ai and reads the stream that answers it."""
 
 from collections.abc import Callable
-from functools import lru_cache
 
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
 
-from agents.llm.classify import failure_from
+from agents.llm.classify import failure, failure_from
 from agents.llm.deltas import DeltaBatcher
 from agents.llm.endpoint import Endpoint
-from agents.llm.failures import ModelFailure
-from agents.llm.history import history_for
+from agents.llm.failures import FailureKind, ModelFailure
 from agents.llm.messages import Delta, Reply, Request
+from agents.llm.prefix import Draft
 from agents.llm.replies import reply_from
+from agents.llm.transport import Call, current_call
 from agents.llm.wires.base import Connector
-from retinue.core import eventloop
+from retinue.core import eventloop, http
 from retinue.core.interrupt import Interrupt
 
 
 def exchange(
-    connector_class: type[Connector],
+    connector: Connector,
     endpoint: Endpoint,
     request: Request,
     on_delta: Callable[[list[Delta]], None] | None,
@@ -27,44 +27,48 @@ def exchange(
 ) -> Reply:
     if interrupt:
         interrupt.check()
-    connector = _shared(connector_class, endpoint)
-    history = history_for(request.messages, endpoint)
-    outcome = eventloop.run(_ask(connector, request, history, on_delta), interrupt=interrupt)
+    if not (endpoint.secret.isascii() and endpoint.secret.isprintable()):
+        raise failure(FailureKind.DEAD_KEY, endpoint, "It holds a character that no key has. Paste it again.")
+    draft = Draft(connector, endpoint, request)
+    call = Call(
+        client=http.client(trusted=endpoint.trusted),
+        headers={"User-Agent": http.USER_AGENT, **connector.headers(endpoint, request), **endpoint.headers},
+        complete_body=draft.complete_body,
+        mend_stream=connector.mend_stream,
+    )
+    outcome = eventloop.run(_ask(draft, call, on_delta), interrupt=interrupt)
     if isinstance(outcome, ModelFailure):
         raise outcome
-    return reply_from(outcome, endpoint)
-
-
-@lru_cache(maxsize=256)
-def _shared(connector_class: type[Connector], endpoint: Endpoint) -> Connector:
-    return connector_class(endpoint)
+    reply = reply_from(outcome, endpoint)
+    draft.remember()
+    return reply
 
 
 async def _ask(
-    connector: Connector,
-    request: Request,
-    history: list[ai.ModelMessage],
-    on_delta: Callable[[list[Delta]], None] | None,
+    draft: Draft, call: Call, on_delta: Callable[[list[Delta]], None] | None
 ) -> ai.ModelResponse | ModelFailure:
     """Returns a failure instead of raising it, so that the SDK's error, which may quote the key, is not chained."""
-    batcher = DeltaBatcher(on_delta or (lambda deltas: None))
+    current_call.set(call)
+    batcher = DeltaBatcher(on_delta) if on_delta else None
     try:
         async with model_request_stream(
-            connector.model,
-            history,
-            model_settings=connector.settings(request),
-            model_request_parameters=connector.parameters(request),
+            draft.connector.model,
+            draft.history,
+            model_settings=draft.connector.settings(draft.request),
+            model_request_parameters=draft.parameters,
             instrument=False,
         ) as stream:
             async for event in stream:
-                if on_delta and (delta := _delta_in(event)):
+                if batcher and (delta := _delta_in(event)):
                     batcher.add(delta)
-        batcher.flush()
+        if batcher:
+            batcher.flush()
         return stream.get()
-    except Exception as error:
-        return failure_from(error, connector.endpoint)
+    except Exception as error:  # a team's endpoint can answer anything, and the SDKs then raise anything
+        return failure_from(error, draft.endpoint)
     finally:
-        batcher.stop()
+        if batcher:
+            batcher.stop()
 
 
 def _delta_in(event: ai.ModelResponseStreamEvent) -> Delta | None:

@@ -1,6 +1,7 @@
 """From pydantic-ai's response to Retinue's reply."""
 
 import json
+from typing import Any
 
 from pydantic_ai import messages as ai
 
@@ -37,7 +38,7 @@ def _parts(response: ai.ModelResponse) -> tuple[Text | Thinking | ToolCall, ...]
     parts: list[Text | Thinking | ToolCall] = []
     call_ids = {""}
     for part in response.parts:
-        opaque = {name: value for name in _OPAQUE_FIELDS if (value := getattr(part, name, None))} or None
+        opaque = _storable({name: value for name in _OPAQUE_FIELDS if (value := getattr(part, name, None))}) or None
         if isinstance(part, ai.TextPart) and part.content:
             parts.append(Text(text=storable(part.content), opaque=opaque))
         elif isinstance(part, ai.ThinkingPart):
@@ -47,8 +48,16 @@ def _parts(response: ai.ModelResponse) -> tuple[Text | Thinking | ToolCall, ...]
             if call_id in call_ids:
                 call_id = f"call_{new_id()}"
             call_ids.add(call_id)
-            arguments = json.dumps(part.args) if isinstance(part.args, dict) else part.args or "{}"
+            arguments = json.dumps(part.args, ensure_ascii=False) if isinstance(part.args, dict) else part.args or "{}"
             parts.append(
                 ToolCall(id=call_id, name=storable(part.tool_name), arguments=storable(arguments), opaque=opaque)
             )
     return tuple(parts)
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {storable(key): _storable(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_storable(each) for each in value]
+    return storable(value) if isinstance(value, str) else value

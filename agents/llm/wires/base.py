@@ -1,46 +1,49 @@
 from abc import ABC, abstractmethod
+from typing import Any, ClassVar
 
-import httpx2
-from pydantic_ai.messages import InstructionPart
-from pydantic_ai.models import Model, ModelRequestParameters
+from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
-from pydantic_ai.tools import ToolDefinition
 
 from agents.llm.endpoint import Endpoint
 from agents.llm.messages import Request, ThinkingLevel
+from agents.llm.transport import Chunks
+from agents.llm.wires import copilot
 
-# A model may think, or a local one load, for minutes before it sends a byte.
-TIMEOUT = httpx2.Timeout(600, connect=10)
-# The SDKs insist on a key, and would look for one in the environment.
-NO_KEY = "none"
+# The SDKs insist on a key, and would look for one on the host. The transport sends the real one.
+SDK_KEY = "unused"
 
 
 class Connector(ABC):
-    """An endpoint's pydantic-ai model, shared by every call to that endpoint."""
+    """A pydantic-ai model and its provider's quirks. It holds no credential, so teams share it."""
 
-    def __init__(self, endpoint: Endpoint) -> None:
-        self.endpoint = endpoint
-        self.model = self.build_model()
+    history_field: ClassVar[str]
+
+    def __init__(self, provider: str, model_name: str, base_url: str) -> None:
+        self.provider = provider
+        self.model = self.build_model(model_name, base_url.strip().rstrip("/"))
 
     @abstractmethod
-    def build_model(self) -> Model: ...
+    def build_model(self, name: str, base_url: str) -> Model: ...
+
+    def authorization(self, secret: str) -> dict[str, str]:
+        return {"Authorization": f"Bearer {secret}"}
+
+    def headers(self, endpoint: Endpoint, request: Request) -> dict[str, str]:
+        headers = self.authorization(endpoint.secret) if endpoint.secret else {}
+        return headers | copilot.headers(request) if self.provider == copilot.ID else headers
 
     def settings(self, request: Request) -> ModelSettings:
-        thinking = False if request.thinking is ThinkingLevel.OFF else request.thinking.value
-        settings = ModelSettings(thinking=thinking, cache=True, extra_headers=dict(self.endpoint.headers))
+        settings = ModelSettings(cache=True)
+        level = copilot.nearest_level(request.thinking) if self.provider == copilot.ID else request.thinking
+        settings["thinking"] = False if level is ThinkingLevel.OFF else level.value
         if request.max_output_tokens:
             settings["max_tokens"] = request.max_output_tokens
         if request.tools and not request.may_call_tools:
             settings["tool_choice"] = "none"
         return settings
 
-    def parameters(self, request: Request) -> ModelRequestParameters:
-        return ModelRequestParameters(
-            function_tools=[
-                ToolDefinition(
-                    name=tool.name, description=tool.description, parameters_json_schema=tool.parameters, strict=False
-                )
-                for tool in request.tools
-            ],
-            instruction_parts=[InstructionPart(request.system)] if request.system else [],
-        )
+    def mend_entries(self, entries: list[dict[str, Any]]) -> None:  # noqa: B027
+        """Change, in place, entries of the history as the SDK wrote them."""
+
+    def mend_stream(self, chunks: Chunks) -> Chunks:
+        return chunks

@@ -1,27 +1,28 @@
-from openai import AsyncOpenAI
+"""OpenAI Chat Completions."""
+
+from openai import AsyncStream
+from openai.types.chat import ChatCompletionChunk
 from pydantic_ai.models import Model
 from pydantic_ai.models.openai import OpenAIChatModel
-from pydantic_ai.providers.openai import OpenAIProvider
+from pydantic_ai.profiles.openai import OpenAIModelProfile
 
-from agents.llm.wires.base import NO_KEY, TIMEOUT, Connector
-from retinue.core import http
+from agents.llm.wires.openai import OpenAIConnector, PlainResource, sdk_for
 
 
-class ChatConnector(Connector):
-    def build_model(self) -> Model:
-        endpoint = self.endpoint
-        sdk = AsyncOpenAI(
-            api_key=endpoint.secret or NO_KEY,
-            base_url=endpoint.base_url,
-            http_client=http.client(trusted=endpoint.trusted),
-            timeout=TIMEOUT,
-            max_retries=0,
-        )
-        return OpenAIChatModel(
-            endpoint.model,
-            provider=OpenAIProvider(openai_client=sdk),
-            profile={"openai_chat_streaming_requires_finish_reason": True},
-        )
+class ChatConnector(OpenAIConnector):
+    history_field = "messages"
+
+    def build_model(self, name: str, base_url: str) -> Model:
+        sdk = sdk_for(base_url)
+        vars(sdk.chat)["completions"] = PlainResource(sdk, "/chat/completions", AsyncStream[ChatCompletionChunk])
+        provider = self.library_provider(sdk)
+        # Without this, a stream that was cut short passes for a whole reply.
+        profile = OpenAIModelProfile(openai_chat_streaming_requires_finish_reason=True)
+        if self.provider == "openrouter":
+            from pydantic_ai.models.openrouter import OpenRouterModel
+
+            return OpenRouterModel(name, provider=provider, profile=profile)
+        return OpenAIChatModel(name, provider=provider, profile=profile)
 
 
 CONNECTOR = ChatConnector

@@ -1,23 +1,34 @@
+"""Anthropic Messages."""
+
 from anthropic import AsyncAnthropic
 from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
+from pydantic_ai.profiles import merge_profile
 from pydantic_ai.providers.anthropic import AnthropicProvider
 
-from agents.llm.wires.base import NO_KEY, TIMEOUT, Connector
-from retinue.core import http
+from agents.llm.transport import relay
+from agents.llm.wires import copilot
+from agents.llm.wires.base import SDK_KEY, Connector
 
 
 class MessagesConnector(Connector):
-    def build_model(self) -> Model:
-        endpoint = self.endpoint
+    history_field = "messages"
+
+    def build_model(self, name: str, base_url: str) -> Model:
+        through_copilot = self.provider == copilot.ID
         sdk = AsyncAnthropic(
-            api_key=endpoint.secret or NO_KEY,
-            base_url=endpoint.base_url.rstrip("/").removesuffix("/v1"),
-            http_client=http.client(trusted=endpoint.trusted),
-            timeout=TIMEOUT,
+            api_key=SDK_KEY,
+            base_url=base_url.removesuffix("/v1"),
+            http_client=relay,
             max_retries=0,
+            default_headers={"anthropic-version": "2023-06-01"} if through_copilot else None,
         )
-        return AnthropicModel(endpoint.model, provider=AnthropicProvider(anthropic_client=sdk))
+        provider = AnthropicProvider(anthropic_client=sdk)
+        if not through_copilot:
+            return AnthropicModel(name, provider=provider)
+        # Copilot writes 4.6 for 4-6, and is known to take only the older API version and cache marks on blocks.
+        profile = merge_profile(provider.model_profile(name.replace(".", "-")), {"supports_auto_cache": False})
+        return AnthropicModel(name, provider=provider, profile=profile)
 
 
 CONNECTOR = MessagesConnector
