@@ -50,7 +50,7 @@ def member_set_role(*, actor: Actor, membership_id: str, role: str) -> Membershi
     membership.save(update_fields=["role"])
     links_drop_void(team=actor.team, user=membership.user)
     audit.record(
-        actor=actor, action="member.role_changed", target=membership.user.email, details={"from": previous, "to": role}
+        actor=actor, action="member.role_changed", target=membership.user.email, details={"was": previous, "now": role}
     )
     announce_access_change(actor.team_id)
     return membership

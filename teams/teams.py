@@ -60,7 +60,7 @@ def team_rename(*, actor: Actor, name: str) -> None:
     validate(team)
     if team.name != previous:
         team.save(update_fields=["name"])
-        audit.record(actor=actor, action="team.renamed", target=team.name, details={"from": previous})
+        audit.record(actor=actor, action="team.renamed", target=team.name, details={"was": previous})
 
 
 def team_list_all(*, user: User) -> QuerySet[Team]:

@@ -59,5 +59,5 @@ class OperatorForm(forms.Form):
     anyone = forms.BooleanField(
         label="Let anyone with an account create teams",
         required=False,
-        help_text="They can then invite more people. Their teams cannot use the platform’s model providers.",
+        help_text="They can then invite more people. Their teams need your grant to use the platform’s models.",
     )

@@ -1,8 +1,10 @@
+import logging
 import time
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 from django.core.cache import cache
+from redis import RedisError
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
@@ -10,6 +12,8 @@ from teams.models import ApiKey
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
+
+logger = logging.getLogger(__name__)
 
 _WINDOW_SECONDS = 60
 
@@ -22,12 +26,19 @@ class KeyRateThrottle(BaseThrottle):
             return True
         window, elapsed = divmod(time.time(), _WINDOW_SECONDS)
         self._seconds_left = _WINDOW_SECONDS - elapsed
-        counter = f"key-rate:{request.auth.pk}:{window:.0f}"
         try:
-            count = cache.incr(counter)
-        except ValueError:
-            count = 1 if cache.add(counter, 1, timeout=2 * _WINDOW_SECONDS) else cache.incr(counter)
-        return count <= int(settings.RETINUE_KEY_RATE)
+            return _count(f"key-rate:{request.auth.pk}:{window:.0f}") <= settings.RETINUE_KEY_RATE
+        except RedisError as error:
+            # The database holds the truth, so the API goes on while Redis restarts.
+            logger.warning("A request was not counted against its key's limit: %s", error)
+            return True
 
     def wait(self) -> float:
         return self._seconds_left
+
+
+def _count(counter: str) -> int:
+    try:
+        return cache.incr(counter)
+    except ValueError:
+        return 1 if cache.add(counter, 1, timeout=2 * _WINDOW_SECONDS) else cache.incr(counter)

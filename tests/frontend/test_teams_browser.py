@@ -50,7 +50,7 @@ def test_an_owner_invites_and_removes_an_admin(server, new_page):
     confirm(owner, "Revoke Laptop")
     expect(owner.get_by_text("No keys yet")).to_be_visible()
     owner.get_by_role("link", name="Audit log").click()
-    expect(owner.get_by_text("Key revoked Laptop")).to_be_visible()
+    expect(owner.get_by_text("Key revoked · Laptop")).to_be_visible()
 
     assert admin.goto(f"{settings}/members/").status == 404
     assert admin.goto(link).status == 404

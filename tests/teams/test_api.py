@@ -115,6 +115,13 @@ def test_each_key_has_its_own_rate_limit(api_client, settings, monkeypatch):
     assert api.get(URL).status_code == 200
 
 
+def test_the_api_goes_on_while_redis_is_down(api_client, settings, tmp_path):
+    backend = "django.core.cache.backends.redis.RedisCache"
+    settings.CACHES = {"default": {"BACKEND": backend, "LOCATION": f"unix://{tmp_path}/stopped.sock"}}
+
+    assert api_client().get(URL).status_code == 200
+
+
 @pytest.mark.parametrize(
     ("body", "expected"),
     [

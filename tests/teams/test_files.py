@@ -2,6 +2,7 @@ import pytest
 from django.utils import timezone
 
 from retinue.core.errors import NotFound
+from skills.models import SkillSet, SkillSetArchive
 from teams.files import GRACE, file_read, files_collect, files_read, files_store
 from teams.models import StoredFile
 from tests.fixtures.teams import at_once
@@ -40,6 +41,21 @@ def test_the_collector_spares_new_and_renewed_files(team):
     files_collect()
 
     assert set(StoredFile.objects.of(team.pk)) == {renewed, new}
+
+
+def test_a_file_is_kept_until_its_last_owner_goes(team):
+    [file] = files_store(team_id=team.pk, contents=[b"archive"])
+    owner = SkillSet(team=team)
+    owner.save()
+    SkillSetArchive(skill_set=owner, archive=file).save()
+    age_all()
+
+    files_collect()
+    assert file_read(team_id=team.pk, file_id=file.pk) == b"archive"
+
+    owner.delete()
+    files_collect()
+    assert not StoredFile.objects.of(team.pk).exists()
 
 
 @pytest.mark.django_db(transaction=True)
