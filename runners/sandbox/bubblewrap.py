@@ -33,8 +33,7 @@ def find_program(name: str) -> str:
 
 def launch(layout: Layout, limits: Limits) -> tuple[subprocess.Popen[bytes], socket.socket]:
     """Start an executor, and return it with its channel. It dies when the calling thread ends."""
-    paths.refuse_exposure([*map(Path, paths.SYSTEM_FOLDERS), *(m.source for m in layout.read_only())], layout.hidden)
-    paths.refuse_other_workspaces(layout)
+    paths.refuse_exposure(layout)
     paths.refuse_env_files(mount.source for mount in layout.mounts)
     _prepare_folders(layout)
     with ExitStack() as stack:
@@ -49,7 +48,7 @@ def launch(layout: Layout, limits: Limits) -> tuple[subprocess.Popen[bytes], soc
         ours.sendall(_executor_code())
         process = subprocess.Popen(
             command,
-            stdin=theirs,
+            stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
             pass_fds=list(generated.values()),

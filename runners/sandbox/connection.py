@@ -6,6 +6,7 @@ import os
 import resource
 import threading
 from concurrent.futures import Future
+from contextlib import suppress
 from typing import cast
 
 import psutil
@@ -17,6 +18,7 @@ from runners.sandbox.protocol import BadReply, Ready, Refused, Reply, ReplyReade
 from runners.sandbox.values import MB, Ending, Limits, Outcome
 
 RENEWAL_SECONDS = 8.0
+_EXIT_SECONDS = 5
 # The watchdog ends whichever job passes a cap. The kernel's limits lie beyond, for what happens between two looks.
 _SPARE_PROCESSES = 32
 _MEMORY_FACTOR = 2
@@ -32,6 +34,7 @@ class Connection(asyncio.Protocol):
         self._reader = ReplyReader()
         self._numbers = itertools.count(1)
         self._ending = Ending.LOST
+        self._hung_up = False
         self._closed = threading.Event()
         self._executor: psutil.Process | None = None
         self.started: Future[Reply] = Future()
@@ -80,23 +83,32 @@ class Connection(asyncio.Protocol):
     def kill(self, ending: Ending) -> None:
         """End everything in the sandbox, and wait until it is gone."""
         self._ending = ending
-        self._kill()
-        self._closed.wait(5)
-
-    def _kill(self) -> None:
-        # Bubblewrap outlives the executor, which outlives every command. So after this kill,
-        # the channel closes only once nothing is left running.
-        try:
-            (self._executor or self._process).kill()
-        except psutil.Error:
+        # Bubblewrap killed during its set-up can leave a child behind, so a starting executor is told to exit.
+        self._loop.call_soon_threadsafe(self._hang_up)
+        self._kill_executor()
+        if not self._closed.wait(_EXIT_SECONDS):
             self._process.kill()
 
-    def _write(self, message: bytes) -> None:
+    def _kill_executor(self) -> None:
+        # Bubblewrap outlives the executor, which outlives every command. So after this kill,
+        # the channel closes only once nothing is left running.
+        if self._executor:
+            with suppress(psutil.Error):
+                self._executor.kill()
+
+    def _hang_up(self) -> None:
+        self._hung_up = True
         if self._transport and not self._transport.is_closing():
+            self._transport.write_eof()
+
+    def _write(self, message: bytes) -> None:
+        if self._transport and not self._transport.is_closing() and not self._hung_up:
             self._transport.write(message)
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        if self._hung_up:
+            self._hang_up()
         self._write(self._greeting)
 
     def data_received(self, data: bytes) -> None:
@@ -109,8 +121,8 @@ class Connection(asyncio.Protocol):
         except (BadReply, psutil.Error):
             cast(asyncio.Transport, self._transport).abort()
 
-    def connection_lost(self, error: Exception | None) -> None:
-        self._kill()
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._kill_executor()
         self._process.kill()
         self._loop.run_in_executor(None, self._process.wait)
         assert self._process.stderr
@@ -119,7 +131,7 @@ class Connection(asyncio.Protocol):
             complaint = (errors.read(2000) or b"").decode(errors="replace").strip()
         self._closed.set()
         for number, reply in self._waiting.items():
-            failed_to_start = number == 0 and self._ending is Ending.LOST
+            failed_to_start = number == 0 and not self._hung_up
             reply.set_result(
                 Refused(f"The sandbox did not start. {complaint}") if failed_to_start else Outcome(self._ending)
             )

@@ -59,6 +59,8 @@ def fix_for(complaint: str, root: Path = Path("/")) -> str:
     for program, package in (("setpriv", "util-linux"), ("bash", "bash")):
         if program in complaint and "No such file" in complaint:
             return _INSTALL.format(package)
+    if "execvp" in complaint or "shared libraries" in complaint or "Python" in complaint:
+        return f"Commands run as a plain user, who must be able to read Python: `chmod -R a+rX {sys.base_prefix}`."
     fixes = []
     if (root / ".dockerenv").exists() or (root / "run/.containerenv").exists():
         fixes.append(_DOCKER)

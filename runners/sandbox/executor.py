@@ -94,6 +94,7 @@ class Executor:
         self.poll = select.poll()
 
     def on_configure(self, environment: dict[str, str], limits: dict[int, int]) -> None:
+        os.umask(0o022)
         os.environ.clear()
         os.environ.update(environment)
         self.environment = environment
@@ -129,7 +130,7 @@ class Executor:
                 self.environment,
                 file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in ((source, 0), (sink, 1), (sink, 2))],
                 setsid=True,
-                setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ),
+                setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGHUP, _signal.SIGQUIT),
             )
         except (OSError, ValueError) as error:
             os.close(pipe)
@@ -161,7 +162,7 @@ class Executor:
             killed |= doomed
 
     def on_shed(self, ending: str, at_least: int) -> None:
-        """Stop the job that uses the most of what has run out, if it uses `at_least` that much."""
+        """Stop the job that uses the most of what has run out, unless all together now use less than `at_least`."""
         file, fields = {
             "memory": ("status", (b"RssAnon:", b"RssShmem:", b"VmSwap:")),
             "processes": ("status", (b"Threads:",)),
@@ -172,8 +173,8 @@ class Executor:
             weights[number] = weights.get(number, 0) + weigh(pid, file, fields)
         if ending == "disk":
             before, self.written = self.written, weights
-            weights = {number: total - before.get(number, 0) for number, total in weights.items()}
-        if weights and max(weights.values()) >= at_least:
+            weights = {number: max(total - before.get(number, 0), 0) for number, total in weights.items()}
+        if weights and sum(weights.values()) >= at_least:
             number = max(weights, key=weights.__getitem__)
             if number not in self.jobs:
                 self.killed_in_background = ending

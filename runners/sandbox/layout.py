@@ -13,7 +13,7 @@ from runners.sandbox.values import Mount, SandboxError
 WORKSPACE = "/workspace"
 HOME = "/home/agent"
 # The server's interpreter, bare. A script that needs the server's packages adds PACKAGES to `sys.path`.
-PYTHON = (os.path.realpath(sys.executable), "-I", "-S")
+PYTHON = (os.path.realpath(vars(sys)["_base_executable"]), "-I", "-S")
 PACKAGES = "/opt/retinue/packages"
 # The folders inside a sandbox's own folder, and where commands see them.
 WRITABLE = {"workspace": WORKSPACE, "home": HOME, "tmp": "/tmp"}
@@ -78,16 +78,13 @@ def server_mounts() -> list[Mount]:
     ]
 
 
-def refuse_exposure(sources: Iterable[Path], hidden: Sequence[Path]) -> None:
-    private = [path.resolve() for path in hidden]
-    for source in sources:
+def refuse_exposure(layout: Layout) -> None:
+    private = [path.resolve() for path in layout.hidden]
+    for source in (*map(Path, SYSTEM_FOLDERS), *(mount.source for mount in layout.read_only())):
         real = source.resolve()
         for path in private:
             if path.is_relative_to(real):
                 raise SandboxError(f"Sandboxes would see {path}, because it is inside {source}. Move one of them.")
-
-
-def refuse_other_workspaces(layout: Layout) -> None:
     for mount in layout.mounts:
         if layout.off_limits and mount.source.resolve().is_relative_to(layout.off_limits):
             raise SandboxError(f"{mount.source} cannot be mounted, because it lies among the workspaces.")

@@ -11,6 +11,8 @@ from runners.workspaces import disk
 _PATIENCE = 8
 _DISK_PATIENCE = 4
 _RECOUNT_SECONDS = 60
+# Only an executor that has been tampered with starts anything in an empty sandbox.
+_EMPTY_LOOK_SECONDS = 5
 # Growth that a full workspace is forgiven, such as a server's log lines.
 _DISK_SLACK = MB
 
@@ -20,25 +22,32 @@ class ProcessCaps:
 
     def __init__(self, sandbox: Sandbox) -> None:
         self._sandbox = sandbox
-        self._quiet_after = 0
+        self._empty_after = 0  # commands
+        self._looked_at = monotonic()
+        self._busy_looks = 0
         self._strikes = 0
-        self.last_active = 0.0
+
+    @property
+    def activity(self) -> int:
+        """A number that changes whenever something may have run."""
+        return self._busy_looks + self._sandbox.commands_started
 
     def enforce(self) -> None:
         sandbox = self._sandbox
-        # Once seen empty, a sandbox costs nothing until its next command.
-        if sandbox.commands_started == self._quiet_after:
-            return
-        self.last_active = monotonic()
         ended = sandbox.commands_ended
+        was_empty = sandbox.commands_started == self._empty_after
+        if was_empty and monotonic() - self._looked_at < _EMPTY_LOOK_SECONDS:
+            return
+        self._looked_at = monotonic()
         connection = sandbox.connection
         threads = connection.threads_by_process() if connection else {}
-        if len(threads) <= 1 and ended == sandbox.commands_started:
-            self._quiet_after = ended
+        is_empty = len(threads) <= 1 and ended == sandbox.commands_started
+        self._empty_after = ended if is_empty else -1
+        self._busy_looks += not (was_empty and is_empty)
         if sum(threads.values()) > sandbox.limits.processes:
-            ending = Ending.PROCESSES
+            ending, cap = Ending.PROCESSES, sandbox.limits.processes
         elif processes.use_more_memory_than(threads, sandbox.limits.memory_mb * MB):
-            ending = Ending.MEMORY
+            ending, cap = Ending.MEMORY, sandbox.limits.memory_mb * 1024  # in kilobytes, as /proc counts
         else:
             self._strikes = 0
             return
@@ -47,7 +56,8 @@ class ProcessCaps:
         if self._strikes >= _PATIENCE:
             connection.kill(ending)
         else:
-            connection.send("shed", ending.value, 0)
+            # If the job at fault has ended meanwhile, no other is to be killed in its place.
+            connection.send("shed", ending.value, cap * 3 // 4)
 
 
 class DiskCap:
@@ -60,22 +70,21 @@ class DiskCap:
         self._used = 0
         self._growth = 0  # of the whole disk, since the last count
         self._counted_at = float("-inf") if folder.exists() else monotonic()
-        self._looked_at = 0.0
+        self._activity = 0
         self._over = False
         self._strikes = 0
 
     def is_full(self) -> bool:
         if self._over:
             # The last command may have made room.
-            self._over = disk.used_bytes(self._folder) >= self._cap
+            self._used = min(self._used, disk.used_bytes(self._folder))
+            self._over = self._used >= self._cap
         return self._over or disk.free_bytes(self._folder) < self._reserve
 
-    def enforce(self, sandbox: Sandbox, *, last_active: float, free: int, growth: int) -> None:
-        looked_at, self._looked_at = self._looked_at, monotonic()
-        # The margin covers a command that began and ended between two looks for processes.
-        if last_active < looked_at - 1:
-            self._growth += growth if self._looked_at - last_active < 2 else 0
+    def enforce(self, sandbox: Sandbox, *, activity: int, free: int, growth: int) -> None:
+        if activity == self._activity:
             return
+        self._activity = activity
         self._growth += growth
         ceiling = self._used + _DISK_SLACK if free < self._reserve else max(self._cap, self._used + _DISK_SLACK)
         # Space freed elsewhere on the disk can hide growth, hence the count by the clock as well.

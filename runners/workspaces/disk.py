@@ -19,6 +19,8 @@ def used_bytes(folder: Path) -> int:
     # Files come and go during the count, so `du` may complain and still give a total.
     command = with_full_access(folder, ["du", "-sk", "/folder"])
     total = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL, env={}, check=False).stdout
+    if not total and folder.exists():
+        logger.warning("Could not measure %s, so its disk cap is not being held.", folder)
     return int(total.split()[0]) * 1024 if total else 0
 
 

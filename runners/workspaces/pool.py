@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from time import monotonic
+from time import monotonic, thread_time
 
 from retinue.core.ids import new_id
 from runners.sandbox import Limits, Mount, Sandbox, SandboxError
@@ -19,7 +19,10 @@ from runners.workspaces.caps import DiskCap, ProcessCaps
 logger = logging.getLogger(__name__)
 
 IDLE_SECONDS = 15 * 60
+# With many processes to measure, the watchdog looks less often.
 _LOOK_SECONDS = 0.2
+_SLOWEST_LOOK_SECONDS = 1.0
+_WATCHDOG_CPU_SHARE = 0.01
 _WORKSPACE_ID = re.compile(r"[\w-]+", re.ASCII)
 _DISCARDED = ".discarded-"
 
@@ -44,7 +47,7 @@ class WorkspacePool:
         hidden: Sequence[Path],
         sandboxes_per_team: int,
     ) -> None:
-        """Raises SandboxError if a toolchain is missing or would expose something private."""
+        """Raises SandboxError if a toolchain is missing, or if sandboxes would see something private."""
         self._folder = folder.resolve()
         self._limits = limits
         self._toolchains = [path.absolute() for path in toolchains]
@@ -128,7 +131,7 @@ class WorkspacePool:
                 raise SandboxError(f"The toolchain {path} is not a folder.")
             if any(path.resolve().is_relative_to(private.resolve()) for private in self._hidden):
                 raise SandboxError(f"The toolchain {path} is inside the data folder. Move it elsewhere.")
-        refuse_exposure(self._toolchains, self._hidden)
+        refuse_exposure(Layout(self._folder, self._toolchains, hidden=self._hidden))
         refuse_env_files(self._toolchains)
 
     def _folder_of(self, workspace_id: str) -> Path:
@@ -141,11 +144,14 @@ class WorkspacePool:
             return list(self._workspaces.values())
 
     def _repeat(self, look: Callable[[], None]) -> None:
-        while not self._closed.wait(_LOOK_SECONDS):
+        pause = _LOOK_SECONDS
+        while not self._closed.wait(pause):
+            before = thread_time()
             try:
                 look()
             except Exception:
                 logger.exception("The sandbox watchdog failed, and will look again.")
+            pause = min(max((thread_time() - before) / _WATCHDOG_CPU_SHARE, _LOOK_SECONDS), _SLOWEST_LOOK_SECONDS)
 
     def _watch_processes(self) -> None:
         for workspace in self._current():
@@ -158,7 +164,7 @@ class WorkspacePool:
         for workspace in self._current():
             workspace.disk_cap.enforce(
                 workspace.sandbox,
-                last_active=workspace.process_caps.last_active,
+                activity=workspace.process_caps.activity,
                 free=self._free,
                 growth=max(before - self._free, 0),
             )

@@ -23,7 +23,7 @@ def explain(outcome: Outcome, limits: Limits, timeout: float) -> str:
         Ending.PROCESSES: f"Killed: the sandbox passed its {limits.processes} processes and threads. Do less at once.",
         Ending.DISK: (
             f"Killed: the workspace passed its {limits.disk_mb} MB of disk, or the server's disk is nearly full. "
-            "Delete files that you do not need."
+            "Delete files that you do not need, in a command of its own."
         ),
         Ending.STOPPED: "The sandbox was stopped before this finished.",
         Ending.LOST: (

@@ -31,6 +31,9 @@ except (OSError, ValueError) as error:
 
 
 class Workspace(Extension):
+    # Kept for the next command's result, since a file tool's must stay exact.
+    _killed_in_background: Ending | None = None
+
     def prompt(self) -> str:
         return (
             f"You work in a Linux sandbox, without root. Relative paths start at {WORKSPACE}. "
@@ -80,7 +83,8 @@ class Workspace(Extension):
         except SandboxError as error:
             return Result(str(error), is_error=True)
         text = output_text(outcome)
-        if cap := outcome.killed_in_background:
+        if cap := self._killed_in_background:
+            self._killed_in_background = None
             text = f"[A background process was killed, because the sandbox passed its {cap} limit.]\n{text}"
         details = {"exit_code": outcome.exit_code, "ending": outcome.ending.value, "dropped": outcome.dropped}
         if outcome.succeeded:
@@ -121,9 +125,11 @@ class Workspace(Extension):
         return Result(text) if outcome.succeeded else Result(text.rstrip(), is_error=True)
 
     def _run(self, argv: Sequence[str], call_id: str, stdin: bytes, timeout: float, max_output: int) -> Outcome:
-        return self.session.sandbox.run(
+        outcome = self.session.sandbox.run(
             argv, call_id=call_id, stdin=stdin, timeout=timeout, interrupt=self.session.interrupt, max_output=max_output
         )
+        self._killed_in_background = outcome.killed_in_background or self._killed_in_background
+        return outcome
 
 
 def _tool(run: Callable[[Call[Any]], Result], model: type[BaseModel], effect: Effect, description: str) -> Tool[Any]:

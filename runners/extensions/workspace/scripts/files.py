@@ -1,4 +1,5 @@
-# ruff: noqa: PTH
+# pathlib takes longer to import than these tools take to run.
+# ruff: noqa: PTH101, PTH103, PTH105, PTH108, PTH110, PTH113, PTH116, PTH120, PTH123
 import io
 import os
 import stat

@@ -1,10 +1,11 @@
 """Git does the walking, as it knows .gitignore best and is on every server."""
-# ruff: noqa: PTH
+# ruff: noqa: PTH103, PTH109, PTH110, PTH112, PTH120, PTH211
 
 import os
 import re
 import subprocess
 from collections.abc import Callable, Iterator
+from contextlib import suppress
 
 MAX_LINE_BYTES = 300
 # With an empty repository in place of the real one, every file is untracked, whether or not its folder has a .git.
@@ -16,13 +17,17 @@ def grep(pattern: str, path: str, glob: str, ignore_case: bool, limit: int, max_
     target, root = locate(path)
     wanted = matcher(glob or "*", target)
     options = ["--no-index", "-nIPz", "--column", "--no-color", *(["-i"] if ignore_case else [])]
+    within = re.sub(r"[][*?\\]", r"\\\g<0>", os.path.relpath(target, root))
+    pathspecs = [f"./{within}"]
     if os.path.isdir(target):
         options.append("--exclude-standard")
+        is_from_root = target == os.getcwd() and not glob.startswith("/")
+        pathspecs = [f"./{within}/*{rough}" for rough in loosen(glob, keep_folders=is_from_root)]
     lines: list[str] = []
     size = 0
     # So that `^` matches after a byte order mark, and `$` before a CRLF.
     pattern = "(*ANYCRLF)" + ("^\ufeff?" + pattern[1:] if pattern.startswith("^") else pattern)
-    with git(root, "grep", *options, "-e", pattern, "--", os.path.relpath(target, root)) as search:
+    with git(root, "grep", *options, "-e", pattern, "--", *pathspecs, literal=False) as search:
         assert search.stdout
         complaint = record = b""
         for part in search.stdout:
@@ -79,10 +84,8 @@ def locate(path: str) -> tuple[str, str]:
         raise SystemExit("Give a folder below /, such as /workspace or /usr/include.")
     for part in ("objects", "refs"):
         os.makedirs(f"{EMPTY_REPOSITORY}/{part}", exist_ok=True)
-    try:  # noqa: SIM105
+    with suppress(FileExistsError):
         os.symlink("refs/heads/main", f"{EMPTY_REPOSITORY}/HEAD")
-    except FileExistsError:
-        pass
     root = folder = target if os.path.isdir(target) else os.path.dirname(target)
     while root not in ("/", os.getcwd()) and not os.path.exists(f"{root}/.git"):
         root = os.path.dirname(root)
@@ -125,6 +128,15 @@ def matcher(glob: str, folder: str) -> Callable[[str], object]:
     # The workspace's own name is no part of a file's path.
     skip = len(os.getcwd()) if start == "/" and f"{folder}/".startswith(os.getcwd() + "/") else 0
     return lambda file: matches(file, skip)
+
+
+def loosen(glob: str, *, keep_folders: bool) -> list[str]:
+    """Git wildcards that cover at least the glob's files, so that most others are never opened."""
+    if choice := re.search(r"(?<!\\)\{([^{}]*)\}", glob):
+        variants = (glob[: choice.start()] + option + glob[choice.end() :] for option in choice[1].split(","))
+        return [rough for variant in variants for rough in loosen(variant, keep_folders=keep_folders)]
+    rough = re.sub(r"\*\*/|\[.*\]|[\\?]|^\.(/|$)|(?<=/)$", "*", glob.strip())
+    return [rough if keep_folders else rough.rpartition("/")[2]]
 
 
 def shown(file: str) -> str:
