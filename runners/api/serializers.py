@@ -25,6 +25,16 @@ class MessageInput(StrictSerializer):
     )
 
 
+class AnswerInput(StrictSerializer):
+    request_id = serializers.CharField(help_text="From a `request.opened` event of this session or one below it.")
+    answers = serializers.ListField(
+        child=serializers.CharField(), default=list, help_text="For questions: one answer for each, in order."
+    )
+    approve = serializers.BooleanField(default=None, allow_null=True, help_text="For an approval: true or false.")
+    note = serializers.CharField(default="", allow_blank=True, help_text="Passed on to the agent.")
+    for_team = serializers.BooleanField(default=False, help_text="Admins can allow a host for the whole team.")
+
+
 class SessionFilter(serializers.Serializer[Any]):
     parent = serializers.CharField(required=False, help_text="List this session's children instead of the roots.")
     status = serializers.ChoiceField(Status.values, required=False)
@@ -66,7 +76,7 @@ class SessionOutput(serializers.Serializer[Session]):
     updated_at = serializers.DateTimeField()
 
 
-class EventOutput(serializers.Serializer[Event]):
+class EventOutput(serializers.Serializer[Any]):
     seq = serializers.IntegerField()
     type = serializers.CharField()
     data = serializers.SerializerMethodField()  # type: ignore[assignment]

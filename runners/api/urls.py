@@ -8,5 +8,6 @@ urlpatterns = [
     path("sessions/<slug:id>/events", views.EventListApi.as_view(), name="api-session-events"),
     path("sessions/<slug:id>/stream", views.EventStreamApi.as_view(), name="api-session-stream"),
     path("sessions/<slug:id>/messages", views.MessageApi.as_view(), name="api-session-messages"),
+    path("sessions/<slug:id>/answers", views.AnswerApi.as_view(), name="api-session-answers"),
     path("sessions/<slug:id>/cancel", views.CancelApi.as_view(), name="api-session-cancel"),
 ]

@@ -10,7 +10,7 @@ from rest_framework.utils.urls import replace_query_param
 from retinue.core.errors import Invalid
 from runners.api import serializers
 from runners.api.stream import event_stream
-from runners.sessions import log, services
+from runners.sessions import log, requests, services
 from runners.sessions.access import session_get, sessions_visible
 from teams.access import Permission
 from teams.api.base import TeamApiView
@@ -128,6 +128,15 @@ class MessageApi(SessionsApiView):
         session = session_get(self.actor, id)
         body = self.parse(serializers.MessageInput)
         services.session_send(actor=self.actor, session=session, idempotency_key=self.idempotency_key, **body)
+        return Response({}, status=202)
+
+
+class AnswerApi(SessionsApiView):
+    @extend_schema(summary="Answer a question or an approval", request=serializers.AnswerInput, responses=ACCEPTED)
+    def post(self, request: Request, team_slug: str, id: str) -> Response:
+        """A request that is no longer open gets 409 `request_closed`."""
+        session = session_get(self.actor, id)
+        requests.request_answer(actor=self.actor, session=session, **self.parse(serializers.AnswerInput))
         return Response({}, status=202)
 
 

@@ -2,19 +2,19 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Generic, Protocol, TypeVar
 
 from pydantic import BaseModel
 
 from agents.extensions.manifest import Role
-from agents.llm.messages import Message, Request
+from agents.llm.messages import Message, Reply, Request
 from agents.providers.choice import ModelChoice
 from retinue.core.interrupt import Interrupt
 from runners.sandbox import Mount, Sandbox
 from runners.sessions.configuration import Configuration
-from runners.sessions.events import Recorded
+from runners.sessions.events import Need, Recorded, RequestClosed
 from runners.sessions.states import WaitingFor
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -84,6 +84,7 @@ class Draft:
 
     model: ModelChoice
     request: Request
+    overflowed: bool = False  # the provider refused the last attempt as too long
 
 
 class SessionView(Protocol):
@@ -99,6 +100,8 @@ class SessionView(Protocol):
     def unattended(self) -> bool: ...
     @property
     def configuration(self) -> Configuration: ...
+    @property
+    def model(self) -> ModelChoice: ...
     @property
     def interrupt(self) -> Interrupt: ...
 
@@ -119,6 +122,12 @@ class SessionView(Protocol):
 
     def record(self, kind: str, data: dict[str, Any], *, text: str = "", internal: bool = False) -> None:
         """Add a record, stored with the step in progress. The model is told `text`; people never are."""
+
+    def ask_person(self, key: str, need: Need, *, patience: timedelta) -> RequestClosed | Wait:
+        """Open a request, once for each key, and return how it ended or a wait. Unattended, it ends at once."""
+
+    def ask_model(self, draft: Draft, *, purpose: str) -> Reply:
+        """Make one metered call beside the conversation. Raises ModelFailure or BudgetSpent."""
 
 
 class Extension:

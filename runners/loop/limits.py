@@ -4,7 +4,8 @@ import random
 
 from django.conf import settings
 
-from agents.llm.failures import ModelFailure
+from agents.llm.failures import FailureKind, ModelFailure
+from runners.sessions.history import History
 from runners.sessions.journal import Journal
 
 MAX_REPEATED_FAILURES = 5
@@ -28,8 +29,11 @@ def reason_to_stop(journal: Journal) -> str | None:
     return f"{reason} Send a message to let it go on."
 
 
-def retry_delay(failure: ModelFailure, attempt: int) -> float | None:
+def retry_delay(failure: ModelFailure, history: History) -> float | None:
     """How many seconds to wait before this retry, or None if there should be none."""
+    attempt = history.retries + 1
+    if failure.kind == FailureKind.OVERFLOW and not (history.overflowed and history.retries):
+        return 0  # extensions get one chance to shorten the request
     if not failure.transient or attempt > MAX_RETRIES:
         return None
     backoff = min(2.0 ** (attempt - 2), MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1)

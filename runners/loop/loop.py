@@ -9,9 +9,8 @@ from django.utils import timezone
 
 from agents.llm.failures import ModelFailure
 from agents.llm.messages import Request, Stop
-from agents.providers.choice import ModelChoice
 from agents.usage.budgets import BudgetSpent
-from agents.usage.metering import Metered, Payer, metered_call
+from agents.usage.metering import Metered
 from retinue.core.database import release_connection
 from runners.loop import limits, prompt
 from runners.loop.interface import Draft, Extension, SendBack, Wait
@@ -64,7 +63,7 @@ class Loop:
 
     def _run_tools(self) -> Rest | None:
         wait = self.toolbox.run_open_calls()
-        return wait and Rest(Status.WAITING, wait.reason, wait.until)
+        return Rest(Status.WAITING, wait.reason, wait.until) if wait else None
 
     def _finish(self, answer: str) -> Rest | None:
         self.journal.change(result=answer)
@@ -84,26 +83,18 @@ class Loop:
         session = self.journal.session
         self.journal.commit()
         try:
-            draft = self._draft()
-            self.journal.commit()
-            metered = metered_call(
-                payer=Payer(session.team_id, session.pk, session.root_id, session.starter_id, "", "turn"),
-                model=draft.model,
-                request=draft.request,
-                on_delta=partial(publish_deltas, session),
-                interrupt=self.view.interrupt,
-            )
+            metered = self.view.metered(self._draft(), purpose="turn", on_delta=partial(publish_deltas, session))
         except ModelFailure as failure:
             return self._retry(failure)
         except BudgetSpent as spent:
-            if session.unattended:
+            if session.unattended and not spent.only_held:
                 return Rest(Status.FAILED, error=str(spent))
             return Rest(Status.WAITING, WaitingFor.BUDGET, spent.retry_at, error=str(spent))
         return self._record(metered)
 
     def _draft(self) -> Draft:
         assert self.history.prompt
-        model = ModelChoice.model_validate(self.journal.session.model_choice)
+        model = self.view.model
         request = Request(
             system=self.history.prompt.system,
             tools=self.history.prompt.tools,
@@ -112,7 +103,7 @@ class Loop:
             cache_key=self.view.id,
             from_person=self.history.person_spoke_last,
         )
-        draft = Draft(model, request)
+        draft = Draft(model, request, self.history.overflowed)
         for extension in self.extensions:
             draft = extension.before_request(draft)
         return draft
@@ -121,7 +112,6 @@ class Loop:
         reply = metered.reply
         said = events.AssistantSaid(message=reply.message, stop=reply.stop, usage=reply.usage, cost=metered.cost)
         self.journal.add(said)
-        self.journal.charge(reply.usage, metered.cost)
         self.journal.change(
             model=reply.message.model,
             context_tokens=reply.usage.input_tokens + reply.usage.output_tokens,
@@ -135,10 +125,12 @@ class Loop:
 
     def _retry(self, failure: ModelFailure) -> Rest | None:
         attempt = self.history.retries + 1
-        delay = limits.retry_delay(failure, attempt)
+        delay = limits.retry_delay(failure, self.history)
         if delay is None:
             return Rest(Status.FAILED, error=str(failure))
-        self.journal.add(events.Retrying(reason=str(failure), attempt=attempt, delay_seconds=round(delay, 1)))
+        self.journal.add(
+            events.Retrying(reason=str(failure), attempt=attempt, delay_seconds=round(delay, 1), failure=failure.kind)
+        )
         if delay > LONGEST_SLEEP_SECONDS:
             return Rest(Status.WAITING, WaitingFor.PROVIDER, timezone.now() + timedelta(seconds=delay))
         self.journal.commit()

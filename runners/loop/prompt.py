@@ -33,7 +33,8 @@ def system_prompt(*, additions: Iterable[str], unattended: bool, has_tools: bool
 
 
 def tool_spec(tool: Tool[Any]) -> ToolSpec:
-    return ToolSpec(name=tool.name, description=tool.description, parameters=_parameters(tool.arguments))
+    arguments: type = tool.arguments
+    return ToolSpec(name=tool.name, description=tool.description, parameters=_parameters(arguments))
 
 
 @cache

@@ -1,18 +1,24 @@
 """A running session as its extensions see it."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from datetime import timedelta
+from hashlib import sha256
+from typing import Any, Literal
 
+from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from agents.extensions import registry
 from agents.extensions.manifest import Role
-from agents.llm.messages import Message
+from agents.llm.messages import Delta, Message, Reply
+from agents.providers.choice import ModelChoice
+from agents.usage.metering import Metered, Payer, metered_call
+from retinue.core.ids import ID_LENGTH
 from retinue.core.interrupt import Interrupt
 from retinue.core.text import storable
-from runners.loop.interface import Extension
+from runners.loop.interface import Draft, Extension, Wait
 from runners.sandbox import Sandbox
-from runners.sessions.events import Recorded
+from runners.sessions.events import Need, Recorded, RequestClosed, RequestOpened
 from runners.sessions.journal import Journal
 
 
@@ -35,6 +41,7 @@ class View:
         self.role = Role.CHILD if session.parent_id else Role.ROOT
         self.unattended = session.unattended
         self.configuration = session.snapshot.configuration
+        self.model = ModelChoice.model_validate(session.model_choice)
         self.interrupt = interrupt
 
     @property
@@ -50,6 +57,34 @@ class View:
 
     def record(self, kind: str, data: dict[str, Any], *, text: str = "", internal: bool = False) -> None:
         self._journal.add(Recorded(kind=kind, data=data, text=storable(text), internal=internal))
+
+    def ask_person(self, key: str, need: Need, *, patience: timedelta) -> RequestClosed | Wait:
+        history = self._journal.history
+        request_id = sha256(f"{self.id} {key}".encode()).hexdigest()[:ID_LENGTH]
+        if request_id not in history.open_requests and request_id not in history.closed_requests:
+            self._journal.add(RequestOpened(request_id=request_id, expires_at=timezone.now() + patience, **dict(need)))
+        if opened := history.open_requests.get(request_id):
+            if not self.unattended and timezone.now() < opened.expires_at:
+                return Wait(opened.waiting_for, opened.expires_at)
+            outcome: Literal["unattended", "expired"] = "unattended" if self.unattended else "expired"
+            self._journal.add(RequestClosed(request_id=request_id, outcome=outcome))
+        return history.closed_requests[request_id]
+
+    def ask_model(self, draft: Draft, *, purpose: str) -> Reply:
+        return self.metered(draft, purpose=purpose).reply
+
+    def metered(self, draft: Draft, *, purpose: str, on_delta: Callable[[list[Delta]], None] | None = None) -> Metered:
+        session = self._journal.session
+        self._journal.commit()
+        metered = metered_call(
+            payer=Payer(self.team_id, self.id, self.root_id, session.starter_id, "", purpose),
+            model=draft.model,
+            request=draft.request,
+            on_delta=on_delta,
+            interrupt=self.interrupt,
+        )
+        self._journal.charge(metered.reply.usage, metered.cost)
+        return metered
 
 
 def load_extensions(view: View) -> list[Extension]:

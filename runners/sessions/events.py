@@ -1,9 +1,11 @@
 """The event log's schema. The model's history, the transcript and the API's events all derive from it."""
 
 import json
+from datetime import datetime
 from decimal import Decimal
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Literal
 
+from agents.llm.failures import FailureKind
 from agents.llm.messages import AssistantMessage, Stop, ToolSpec, Usage
 from retinue.core.schema import Frozen
 from retinue.core.text import storable
@@ -85,6 +87,7 @@ class Retrying(EventData):
     reason: str
     attempt: int
     delay_seconds: float
+    failure: FailureKind
 
 
 class Recorded(EventData):
@@ -102,6 +105,42 @@ class Recorded(EventData):
 
     def public(self) -> dict[str, Any]:
         return self.model_dump(mode="json", include={"kind", "data"})
+
+
+class Question(Frozen):
+    text: str
+    choices: tuple[str, ...] = ()  # free text is always allowed too
+
+
+class Need(Frozen):
+    """Something that only a person can give: answers to `questions`, or else an approval."""
+
+    subject: str  # what kind of thing it is, such as "questions", "tool" or "host"
+    title: str
+    detail: str = ""  # exactly what an approval covers
+    questions: tuple[Question, ...] = ()
+    # An admin may approve it for the whole team, and not only for this session.
+    team_wide: bool = False
+
+    @property
+    def waiting_for(self) -> WaitingFor:
+        return WaitingFor.ANSWER if self.questions else WaitingFor.APPROVAL
+
+
+class RequestOpened(EventData, Need):
+    type = "request.opened"
+    request_id: str
+    expires_at: datetime
+
+
+class RequestClosed(EventData):
+    type = "request.closed"
+    request_id: str
+    outcome: Literal["answered", "approved", "denied", "expired", "unattended", "withdrawn"]
+    answers: tuple[str, ...] = ()
+    note: str = ""
+    for_team: bool = False
+    author: str = ""
 
 
 class CancelRequested(EventData):

@@ -1,5 +1,6 @@
 """Folds the event log into what the model is told, and where the conversation stands."""
 
+from agents.llm.failures import FailureKind
 from agents.llm.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
 from runners.sessions import events
 
@@ -9,6 +10,8 @@ class History:
         self.prompt: events.PromptSet | None = None
         self.messages: list[Message] = []
         self.records: dict[str, list[events.Recorded]] = {}
+        self.open_requests: dict[str, events.RequestOpened] = {}
+        self.closed_requests: dict[str, events.RequestClosed] = {}
 
         self.reply: events.AssistantSaid | None = None
         self.reply_seq = 0
@@ -22,6 +25,7 @@ class History:
         # Counted since a person last spoke.
         self.turns = 0
         self.retries = 0
+        self.overflowed = False
         self.repeated_failures = 0
         self._failed_round: list[tuple[str, str]] | None = None
         self._round_failed = True
@@ -52,6 +56,13 @@ class History:
                 self._finish(event)
             case events.Retrying():
                 self.retries = event.attempt
+                self.overflowed = event.failure == FailureKind.OVERFLOW
+            case events.RequestOpened():
+                self.open_requests[event.request_id] = event
+            case events.RequestClosed():
+                # An answer can cross its own time-out, and then the first of the two counts.
+                self.open_requests.pop(event.request_id, None)
+                self.closed_requests.setdefault(event.request_id, event)
 
     def _tell(self, text: str) -> None:
         self.has_unread = True
@@ -61,7 +72,7 @@ class History:
         self.reply, self.reply_seq = reply, seq
         self.open_calls = {call.id: call for call in reply.message.calls}
         self.started_calls = set()
-        self.has_unread = self.person_spoke_last = False
+        self.has_unread = self.person_spoke_last = self.overflowed = False
         self.turns += 1
         self.retries = 0
         self._round_failed = not reply.is_answer

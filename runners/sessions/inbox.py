@@ -56,7 +56,7 @@ def send_message(session: Session, message: events.UserSaid) -> None:
 
 
 @transaction.atomic
-def send_news(session: Session, news: events.Recorded) -> None:
+def send_news(session: Session, news: events.Recorded | events.RequestClosed) -> None:
     """Tell a session's extensions something. It wakes only if it is waiting."""
     session = locked(session)
     post(session, Mail.Kind.NEWS, news)

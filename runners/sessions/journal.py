@@ -108,6 +108,9 @@ class Journal:
             rest = Rest(Status.CANCELLED)
         if rest.status in ENDED:
             self._close_open_calls()
+        if rest.status in (Status.FAILED, Status.CANCELLED):
+            for request_id in list(self.history.open_requests):
+                self.add(events.RequestClosed(request_id=request_id, outcome="withdrawn"))
         if self._mail().filter(kind__in=inbox.WAKES.get(rest.status, ())).exists():
             if rest.status in (Status.FAILED, Status.CANCELLED):
                 self.add(events.StatusChanged(status=rest.status, error=rest.error))

@@ -65,6 +65,7 @@ ROUTES = {
     "api-session-events": Api("sessions", "GET", KEY_SESSION),
     "api-session-stream": Api("sessions", "GET", KEY_SESSION),
     "api-session-messages": Api("sessions", "POST", KEY_SESSION),
+    "api-session-answers": Api("sessions", "POST", KEY_SESSION),
     "api-session-cancel": Api("sessions", "POST", KEY_SESSION),
     # Reference
     "openapi": Page(get="anyone"),

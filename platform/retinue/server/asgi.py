@@ -1,5 +1,5 @@
 import warnings
-from typing import Any
+from typing import Any, cast
 
 from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
@@ -28,7 +28,7 @@ class PooledHandler(ASGIHandler):
     def __init__(self) -> None:
         self.load_middleware(is_async=False)
 
-    async def __call__(self, scope: dict[str, Any], receive: Any, send: Any) -> None:
+    async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
         received = 0
 
         async def receive_within_limit() -> Any:
@@ -44,7 +44,7 @@ class PooledHandler(ASGIHandler):
         except BodyTooLarge:
             await self.send_response(_too_large(), send)
 
-    def create_request(self, scope: dict[str, Any], body_file: Any) -> Any:
+    def create_request(self, scope: Any, body_file: Any) -> Any:
         request, error = super().create_request(scope, body_file)
         if request:
             # A chunked body declares no length, and REST framework would take it for an empty one.
@@ -63,5 +63,5 @@ def _too_large() -> JsonResponse:
 
 
 application = ProtocolTypeRouter(
-    {"http": PooledHandler(), "websocket": AuthMiddlewareStack(URLRouter(websocket_urlpatterns))}
+    {"http": PooledHandler(), "websocket": AuthMiddlewareStack(URLRouter(cast("Any", websocket_urlpatterns)))}
 )

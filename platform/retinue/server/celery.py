@@ -5,7 +5,7 @@ from django.conf import settings
 from django.db import close_old_connections
 
 # Celery's own Django support closes the database after every task; ours keeps what CONN_MAX_AGE allows.
-app = Celery("retinue", fixups=set())
+app = Celery("retinue", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(lambda: settings.INSTALLED_APPS)
 app.set_default()

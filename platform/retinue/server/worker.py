@@ -32,6 +32,6 @@ def working() -> Iterator[LocalRunner]:
             yield runner
         finally:
             runner.hand_over()
-            state.should_stop = 0
+            state.should_stop = 0  # type: ignore[assignment]  # the exit code
             thread.join(timeout=10)
             state.should_stop = None
