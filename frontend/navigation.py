@@ -26,9 +26,10 @@ SESSIONS: list[Page] = [
 ]
 AGENT: list[Page] = [
     # Tabs of the Agent page
+    Page("Models", "models", Permission.VIEW_AGENT),
 ]
 USAGE: list[Page] = [
-    # The Usage page
+    Page("Usage", "usage", Permission.VIEW_AGENT),
 ]
 SETTINGS: list[Page] = [
     # Tabs of the Settings page

@@ -5,11 +5,13 @@ from frontend.reference.views import api_reference
 # Under /t/<team_slug>/
 team_pages: list[URLPattern | URLResolver] = [
     path("", include("frontend.sessions.urls")),
+    path("", include("frontend.usage.urls")),
 ]
 
 urlpatterns = [
     path("", include("frontend.accounts.urls")),
     path("", include("frontend.teams.urls")),
+    path("", include("frontend.models.urls")),
     path("api/reference/", api_reference, name="api-reference"),
     path("t/<slug:team_slug>/", include(team_pages)),
 ]

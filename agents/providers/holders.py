@@ -8,9 +8,10 @@ from dataclasses import dataclass
 from django.db.models import QuerySet
 
 from agents.providers.accounts import Account
+from agents.providers.catalog import ModelInfo
 from agents.providers.choice import AccountKind
 from agents.providers.models import Credential, PlatformCredential, Preferences, TeamCredential, TeamPreferences
-from agents.providers.setup import changing_platform, changing_team, load_platform, setup_for
+from agents.providers.setup import changing_platform, changing_team, described, load_platform, setup_for
 from agents.signals import budget_raised
 from retinue.core.errors import Forbidden
 from teams import audit
@@ -21,9 +22,17 @@ from teams.models import User
 class Holder(ABC):
     kind: AccountKind
 
+    @property
+    @abstractmethod
+    def may_change(self) -> bool: ...
+
     @abstractmethod
     def require(self) -> None:
         """Refuse someone who may not make changes."""
+
+    @abstractmethod
+    def described(self, provider_id: str) -> list[ModelInfo]:
+        """What this holder has entered about a provider's models."""
 
     @abstractmethod
     def changing(self) -> AbstractContextManager[Preferences]: ...
@@ -56,6 +65,13 @@ class TeamHolder(Holder):
     actor: Actor
     kind = "team"
 
+    @property
+    def may_change(self) -> bool:
+        return self.actor.can(Permission.CONFIGURE_AGENT)
+
+    def described(self, provider_id: str) -> list[ModelInfo]:
+        return described(setup_for(self.actor.team_id).preferences, provider_id)
+
     def require(self) -> None:
         self.actor.require(Permission.CONFIGURE_AGENT)
 
@@ -86,8 +102,15 @@ class PlatformHolder(Holder):
     user: User
     kind = "platform"
 
+    @property
+    def may_change(self) -> bool:
+        return self.user.is_operator
+
+    def described(self, provider_id: str) -> list[ModelInfo]:
+        return described(load_platform().preferences, provider_id)
+
     def require(self) -> None:
-        if not self.user.is_operator:
+        if not self.may_change:
             raise Forbidden("Only the operator can do this.")
 
     def changing(self) -> AbstractContextManager[Preferences]:

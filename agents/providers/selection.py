@@ -28,16 +28,15 @@ def default_model(team: Team) -> ModelChoice:
 
 def default_in(setup: Setup) -> ModelChoice:
     """The team's choice; else the platform's; else the medium tier of the first provider that has a model."""
-    thinking = ThinkingLevel(setup.preferences.thinking)
     ref = setup.preferences.default_model or (setup.platform.default_model if setup.granted else "")
     provider_id, _, name = ref.partition("/")
     if name and (account := setup.accounts.get(provider_id)):
-        return choose(account, name, thinking)
+        return choose(account, name, setup.thinking)
     if not setup.preferences.default_model:
         # The operator's choice gives way only to the team's own accounts, never to another that the operator pays for.
         for account in (setup.own if ref else setup.accounts).values():
             if account.models:
-                return choose(account, nearest_model(account, Tier.MEDIUM), thinking)
+                return choose(account, nearest_model(account, Tier.MEDIUM), setup.thinking)
     if ref:
         problem = f"The default model is {ref}, but this team has no credential for {provider_id}."
     elif setup.accounts:

@@ -1,6 +1,7 @@
 """Connecting providers and choosing models, for a team or for the platform."""
 
 import logging
+import time
 
 from django.db.models import QuerySet
 
@@ -23,6 +24,9 @@ from teams.access import Actor
 logger = logging.getLogger(__name__)
 
 MAX_DESCRIBED = 500
+RELIST_SECONDS = 120
+
+_relist_at = 0.0
 
 
 def provider_named(provider_id: str) -> Provider:
@@ -93,8 +97,15 @@ def models_refresh(*, holder: Holder, provider: Provider) -> None:
         _store_listing(holder.credentials(), preferences, account)
 
 
+def relist_platform_if_due() -> None:
+    """Housekeeping: follows the platform's endpoints from the worker's first second, as models come, go and load."""
+    global _relist_at
+    if time.monotonic() >= _relist_at:
+        relist_platform()
+        _relist_at = time.monotonic() + RELIST_SECONDS
+
+
 def relist_platform() -> None:
-    """Housekeeping: follows the platform's endpoints as models are added, removed and loaded."""
     for before in load_platform().accounts.values():
         try:
             account = before if before.problem else checking.relisted(before)

@@ -7,6 +7,7 @@ from functools import lru_cache
 
 from django.db import connection, transaction
 
+from agents.llm.messages import ThinkingLevel
 from agents.providers import environment
 from agents.providers.accounts import Account, Secret, merge_models
 from agents.providers.catalog import PROVIDERS, ModelInfo, SignIn
@@ -47,6 +48,10 @@ class Setup:
     def accounts(self) -> dict[str, Account]:
         """The account in use for each provider. The team's hides the platform's even while it is failing."""
         return {**self.supplied, **self.own}
+
+    @property
+    def thinking(self) -> ThinkingLevel:
+        return ThinkingLevel(self.preferences.thinking)
 
     def of_kind(self, kind: AccountKind) -> Mapping[str, Account]:
         return self.own if kind == "team" else self.supplied

@@ -2,9 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass
 from datetime import UTC, date, datetime
 from decimal import Decimal
+from typing import TypeVar
 
 from django.db.models import Count, Q, Sum
 from django.db.models.functions import TruncDate
@@ -13,6 +14,8 @@ from django.utils import timezone
 from agents.usage.budgets import next_month
 from agents.usage.models import UsageRecord
 from teams.access import Actor, Permission
+
+K = TypeVar("K")
 
 NO_PERSON = "API keys"
 ROOT_AGENT = "Root agent"
@@ -30,7 +33,7 @@ class Totals:
     estimated_calls: int = 0
 
     def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*(mine + theirs for mine, theirs in zip(astuple(self), astuple(other), strict=True)))
+        return Totals(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
 
     @property
     def tokens(self) -> int:
@@ -78,8 +81,8 @@ def usage_lines(*, actor: Actor, month: date) -> list[Line]:
     ]
 
 
-def summed(lines: Iterable[Line], by: Callable[[Line], object]) -> dict[object, Totals]:
-    sums: dict[object, Totals] = defaultdict(Totals)
+def summed(lines: Iterable[Line], by: Callable[[Line], K]) -> dict[K, Totals]:
+    sums: dict[K, Totals] = defaultdict(Totals)
     for line in lines:
         sums[by(line)] += line.totals
     return dict(sums)

@@ -82,7 +82,7 @@ RETINUE_HOUSEKEEPING: dict[str, float] = {
     "teams.files.files_collect": 3600,
     "teams.links.links_collect": 3600,
     "agents.providers.logins.attempts.poll_due_logins": 1,
-    "agents.providers.services.relist_platform": 120,
+    "agents.providers.services.relist_platform_if_due": 1,
     "agents.usage.budgets.renew_holds": 15,
     "agents.usage.tallies.fold_all": 60,
     "runners.sessions.snapshot.collect_unused": 3600,
