@@ -94,12 +94,13 @@ def actor_for_command(team: Team) -> Actor:
 
 
 def refreshed(actor: Actor) -> Actor | None:
-    """The actor as the database has them now, or None once their membership or key has ended."""
+    """The actor as the database has them now, or None once their membership, their key or their password has ended."""
     if actor.key:
         key = ApiKey.objects.of(actor.team_id).select_related("team").filter(pk=actor.key.pk).first()
         return Actor(team=key.team, key=key) if key and key.is_live else None
     if actor.user:
-        membership = Membership.objects.of(actor.team_id).select_related("team").filter(user=actor.user).first()
+        memberships = Membership.objects.of(actor.team_id).select_related("team")
+        membership = memberships.filter(user=actor.user, user__password=actor.user.password).first()
         return Actor(team=membership.team, user=actor.user, role=Role(membership.role)) if membership else None
     return actor
 

@@ -6,7 +6,7 @@ from django.db import IntegrityError, transaction
 
 from retinue.core.errors import Conflict, Forbidden, Invalid, NotFound
 from teams import audit
-from teams.access import Actor, Permission, actor_for_command, lock_as
+from teams.access import Actor, Permission, actor_for_command, announce_access_change, lock_as
 from teams.links import link_issue, link_spend, may_reset
 from teams.members import membership_to_manage
 from teams.models import Link, Team, User
@@ -64,7 +64,7 @@ def reset_create(*, actor: Actor, membership_id: str) -> tuple[User, str]:
             "This account reaches more than your role does, so you cannot reset its password. "
             "Ask the operator to run `retinue user reset`."
         )
-    resets_cancel(user=user)
+    _cancel_resets(user)
     audit.record(actor=actor, action="reset.created", target=user.email)
     return user, link_issue(kind=Link.Kind.RESET, team=actor.team, email=user.email, maker=actor.user)
 
@@ -74,7 +74,7 @@ def reset_create_by_command(*, email: str) -> str:
     user = User.objects.filter(email=clean_email(email)).first()
     if user is None:
         raise Invalid(f"No account has the address {email.strip()}.", attr="email")
-    resets_cancel(user=user)
+    _cancel_resets(user)
     for membership in user.memberships.select_related("team"):
         audit.record(actor=actor_for_command(membership.team), action="reset.created", target=user.email)
     return link_issue(kind=Link.Kind.RESET, email=user.email)
@@ -88,12 +88,19 @@ def reset_complete(*, link: Link, password: str) -> User:
         # Written first: its row lock keeps the person from joining a team while the link is checked.
         user.save(update_fields=["password"])
         link_spend(link, Link.Kind.RESET)
-        resets_cancel(user=user)
+        old_password_retire(user=user)
         audit.record_in_each_team(user=user, action="reset.used", target=user.email)
     return user
 
 
-def resets_cancel(*, user: User) -> None:
+def old_password_retire(*, user: User) -> None:
+    """After a new password is saved, end the streams and reset links from before it."""
+    _cancel_resets(user)
+    for team_id in user.memberships.values_list("team_id", flat=True):
+        announce_access_change(team_id)
+
+
+def _cancel_resets(user: User) -> None:
     Link.objects.filter(kind=Link.Kind.RESET, email=user.email).delete()
 
 

@@ -3,7 +3,7 @@ from typing import Any
 from allauth.account import forms as allauth
 from django import forms
 
-from teams.accounts import resets_cancel
+from teams.accounts import old_password_retire
 from teams.models import NAME_LENGTH
 
 PASSWORD_HELP = "At least 10 characters."
@@ -38,7 +38,7 @@ class ChangePasswordForm(allauth.ChangePasswordForm):  # type: ignore[misc]
 
     def save(self) -> None:
         super().save()
-        resets_cancel(user=self.user)
+        old_password_retire(user=self.user)
 
 
 class JoinForm(forms.Form):

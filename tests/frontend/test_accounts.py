@@ -8,6 +8,7 @@ from django.test import Client
 from django.urls import reverse
 from django.utils import timezone
 
+from teams.access import refreshed
 from teams.accounts import reset_create
 from teams.invitations import invitation_create
 from teams.links import links_collect, setup_link_create
@@ -172,7 +173,7 @@ def test_a_token_reaches_no_table_log_or_referer(actor_as, capsys):
 
 
 def test_a_reset_link_sets_a_password_once_and_ends_other_browsers(client_as, actor_as, person, client):
-    elsewhere = client_as("member")
+    elsewhere, streaming = client_as("member"), actor_as("member")
     member, link = reset_create(actor=actor_as("admin"), membership_id=seat(person("member")))
     assert "too short" in client.post(link, {"password": "short"}).text
 
@@ -181,6 +182,7 @@ def test_a_reset_link_sets_a_password_once_and_ends_other_browsers(client_as, ac
     assert get_user(client) == member
     assert person("member").check_password(NEW_PASSWORD)
     assert not get_user(elsewhere).is_authenticated
+    assert refreshed(streaming) is None
     assert Client().post(link, {"password": PASSWORD}).status_code == 404
 
 
