@@ -10,7 +10,7 @@ from pathlib import Path
 
 from runners.sandbox.values import Mount, SandboxError
 
-WORKSPACE = "/workspace"
+WORKSPACE = "/project"
 HOME = "/home/agent"
 # The server's interpreter, bare. A script that needs the server's packages adds PACKAGES to `sys.path`.
 PYTHON = (os.path.realpath(vars(sys)["_base_executable"]), "-I", "-S")

@@ -71,7 +71,7 @@ class Sandbox:
         interrupt: Interrupt,
         max_output: int,
     ) -> Outcome:
-        """Run a program in /workspace until it exits. What it leaves in the background stays up.
+        """Run a program in /project until it exits. What it leaves in the background stays up.
 
         A `call_id` that this executor has seen is refused, so give a fresh one to work that may be repeated.
         """

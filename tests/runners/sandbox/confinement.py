@@ -29,7 +29,7 @@ def sees_only_its_own(data):
         assert sh(sandbox, "touch mine").succeeded
         names = "-name theirs -o -name secret.key -o -name mine"
         skipped = " -o ".join(f"-path {path}" for path in ("/proc", "/usr", "/opt/retinue", sys.base_prefix))
-        assert sh(sandbox, f"find / \\( {skipped} \\) -prune -o \\( {names} \\) -print").output == b"/workspace/mine\n"
+        assert sh(sandbox, f"find / \\( {skipped} \\) -prune -o \\( {names} \\) -print").output == b"/project/mine\n"
         assert not sh(sandbox, f"test -e {data}").succeeded
         assert is_running(other, "sleep 77")
         assert not is_running(sandbox, "sleep 77")

@@ -81,7 +81,7 @@ def locate(path: str) -> tuple[str, str]:
     """Return the real path, and the folder from which .gitignore files apply to it."""
     target = os.path.realpath(path, strict=True)
     if target == "/":
-        raise SystemExit("Give a folder below /, such as /workspace or /usr/include.")
+        raise SystemExit("Give a folder below /, such as /project or /usr/include.")
     for part in ("objects", "refs"):
         os.makedirs(f"{EMPTY_REPOSITORY}/{part}", exist_ok=True)
     with suppress(FileExistsError):
