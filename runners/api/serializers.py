@@ -36,7 +36,9 @@ class AnswerInput(StrictSerializer):
 
 
 class SessionFilter(serializers.Serializer[Any]):
-    parent = serializers.CharField(required=False, help_text="List this session's children instead of the roots.")
+    parent = serializers.CharField(  # type: ignore[assignment]
+        required=False, help_text="List this session's children instead of the roots."
+    )
     status = serializers.ChoiceField(Status.values, required=False)
 
 
