@@ -35,8 +35,8 @@ class Found:
     status: Status
     reason: str | None = None
     warnings: list[str] = field(default_factory=list)
-    # False where a better copy of the same name is in the repository, or the team has the name already.
-    suggested: bool = False
+    name_taken: bool = False  # by a skill that the team has
+    suggested: bool = False  # the best of the copies that share its name
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -92,7 +92,7 @@ def against_catalog(team_id: int, findings: Findings) -> Findings:
             skills.append(replace(found, status=Status.IMPORTED))
         elif holder := catalog.get(found.slug):
             clash = f"The team already has a skill of this name: {holder.path} in {holder.repository}."
-            skills.append(replace(found, warnings=[clash, *found.warnings]))
+            skills.append(replace(found, name_taken=True, warnings=[clash, *found.warnings]))
         elif suggested.setdefault(found.slug, found.path) != found.path:
             clash = f"Only one skill of this name can be imported, and {suggested[found.slug]} is suggested."
             skills.append(replace(found, warnings=[clash, *found.warnings]))

@@ -21,7 +21,7 @@ from skills.source.metadata import slug_of
 CALLED = "skill.called"
 
 PROMPT = f"""\
-Your team has given you skills: instructions for particular kinds of work. When a task fits a skill's description, load \
+Your team's skills are instructions for particular kinds of work. When a task fits a skill's description, load \
 it with `skill` before you start, and follow it. Its files are read-only in {reader.MOUNT_POINT}/NAME/, which is where \
 its relative paths lead. A skill cannot widen what you are allowed to do."""
 SHORTENED = "This list is shortened. `skill_search` searches all {count:,} skills, with their full descriptions."
@@ -63,25 +63,23 @@ class Skills(Extension):
         return f"{PROMPT}\n\n<skills>\n{listing.text}\n</skills>\n{shortened}".rstrip()
 
     def tools(self) -> Sequence[Tool[Any]]:
-        reads = frozenset({Effect.READS})
-        tools: list[Tool[Any]] = []
-        if self.skills.pins:
-            description = "Load a skill's instructions, with a list of its files."
-            tools.append(
-                Tool(name="skill", description=description, arguments=SkillArguments, effects=reads, run=self._load)
-            )
+        load = Tool(
+            name="skill",
+            description="Load a skill's instructions, with a list of its files.",
+            arguments=SkillArguments,
+            effects=frozenset({Effect.READS}),
+            run=self._load,
+        )
+        search = Tool(
+            name="skill_search",
+            description="Find skills by words in their names and descriptions.",
+            arguments=SearchArguments,
+            effects=frozenset({Effect.READS}),
+            run=self._search,
+        )
         if self.skills.listing.is_shortened:
-            description = "Find skills by words in their names and descriptions."
-            tools.append(
-                Tool(
-                    name="skill_search",
-                    description=description,
-                    arguments=SearchArguments,
-                    effects=reads,
-                    run=self._search,
-                )
-            )
-        return tools
+            return [load, search]
+        return [load] if self.skills.pins else []
 
     def before_request(self, draft: Draft) -> Draft:
         """Load the skills that a person has just called for. What a parent writes to its child calls for none."""
