@@ -7,6 +7,7 @@ pytest_plugins = [
     "tests.fixtures.sessions",
     "tests.fixtures.server",
     "tests.fixtures.browser",
+    "tests.fixtures.skills",
 ]
 
 settings.register_profile(
