@@ -8,7 +8,7 @@ from pydantic_ai import exceptions as ai
 
 from agents.llm.endpoint import Endpoint
 from agents.llm.failures import FailureKind, ModelFailure
-from agents.llm.transport import ReplyTooLong
+from agents.llm.transport import UnusableResponse
 from retinue.core.outbound import PrivateAddress
 from retinue.core.text import storable
 
@@ -53,10 +53,15 @@ def failure_from(error: Exception, endpoint: Endpoint) -> ModelFailure:
     for cause in _causes(error):
         if isinstance(cause, PrivateAddress):
             return failure(FailureKind.UNAVAILABLE, endpoint, cause.detail)
-        if isinstance(cause, ReplyTooLong):
+        if isinstance(cause, UnusableResponse):
             return failure(FailureKind.REJECTED, endpoint, str(cause))
     if isinstance(error, ai.ModelAPIError):
-        return failure(_kind(error), endpoint, _message_in(error.body) or error.message, error.retry_after)
+        return failure(
+            _kind(error),
+            endpoint,
+            _text_at(error.body, "message", "error", "detail") or error.message,
+            error.retry_after,
+        )
     return failure(_kind(error), endpoint, str(error) or type(error).__name__)
 
 
@@ -74,17 +79,18 @@ def _scrubbed(detail: str, secret: str) -> str:
 
 def _kind(error: Exception) -> FailureKind:
     if isinstance(error, ai.ModelAPIError):
-        for code in (error.provider_error_code, error.provider_error_type):
-            if code in _BY_CODE:
+        for code in (error.provider_error_code, error.provider_error_type, _text_at(error.body, "code", "error")):
+            if isinstance(code, str) and code in _BY_CODE:
                 return _BY_CODE[code]
     if isinstance(error, ai.ModelHTTPError) and error.status_code == 413:
         return FailureKind.OVERFLOW
     return next((kind for classes, kind in _BY_CLASS if isinstance(error, classes)), FailureKind.REJECTED)
 
 
-def _message_in(body: object) -> str:
-    if isinstance(body, Mapping):
-        return _message_in(body.get("message") or body.get("error") or body.get("detail"))
+def _text_at(body: object, *keys: str) -> str:
+    """Follow the first of `keys` that an error's body has, at each level, down to a text."""
+    while isinstance(body, Mapping):
+        body = next(filter(None, map(body.get, keys)), None)
     return body if isinstance(body, str) else ""
 
 

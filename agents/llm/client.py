@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from agents.llm.endpoint import Endpoint, Wire
 from agents.llm.messages import Delta, Reply, Request
+from retinue.core import http
 from retinue.core.interrupt import Interrupt
 
 if TYPE_CHECKING:
@@ -37,6 +38,7 @@ def complete(
 def preload(wire: Wire) -> None:
     """Load now what the first call on `wire` would otherwise wait a second or two for. Contacts nobody."""
     _connector(wire, "preload", "preload", "http://preload.invalid")
+    http.client(trusted=True)
 
 
 @lru_cache(maxsize=256)

@@ -1,5 +1,6 @@
 """Sends one request through pydantic-ai and reads the stream that answers it."""
 
+import re
 from collections.abc import Callable
 
 from pydantic_ai import messages as ai
@@ -17,6 +18,8 @@ from agents.llm.wires.base import Connector
 from retinue.core import eventloop, http
 from retinue.core.interrupt import Interrupt
 
+_ABOUT_IMAGES = re.compile(r"\b(image|vision\b|multi-?modal)", re.IGNORECASE)
+
 
 def exchange(
     connector: Connector,
@@ -29,10 +32,20 @@ def exchange(
         interrupt.check()
     if not (endpoint.secret.isascii() and endpoint.secret.isprintable()):
         raise failure(FailureKind.DEAD_KEY, endpoint, "It holds a character that no key has. Paste it again.")
-    draft = Draft(connector, endpoint, request)
+    try:
+        return _send(Draft(connector, endpoint, request, with_images=True), on_delta, interrupt)
+    except ModelFailure as refusal:
+        if not (_ABOUT_IMAGES.search(str(refusal)) and request.has_images):
+            raise
+    # An image stays in the history, so one that the model cannot take would end the conversation for good.
+    return _send(Draft(connector, endpoint, request, with_images=False), on_delta, interrupt)
+
+
+def _send(draft: Draft, on_delta: Callable[[list[Delta]], None] | None, interrupt: Interrupt | None) -> Reply:
+    connector, endpoint = draft.connector, draft.endpoint
     call = Call(
         client=http.client(trusted=endpoint.trusted),
-        headers={"User-Agent": http.USER_AGENT, **connector.headers(endpoint, request), **endpoint.headers},
+        headers={"User-Agent": http.USER_AGENT, **connector.headers(endpoint, draft.request), **endpoint.headers},
         complete_body=draft.complete_body,
         mend_stream=connector.mend_stream,
     )

@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from typing import Any
 
 from pydantic_ai import messages as ai
-from pydantic_ai.profiles import ModelProfile
 
 from agents.llm.endpoint import Endpoint, Wire
 from agents.llm.messages import AssistantMessage, Message, Part, Text, Thinking, ToolCall, ToolMessage, UserMessage
@@ -14,17 +13,17 @@ from retinue.core.text import storable
 
 # Providers refuse a message or a result that says nothing.
 EMPTY = "(empty)"
-UNSEEN_IMAGES = "\n(This model cannot see images, so they were left out.)"
+IMAGES_LEFT_OUT = "\n(The images here were left out, because this model refused them.)"
 
-_REASONING_FIELDS = ("reasoning", "reasoning_content")
+_REASONING_FIELDS = ("reasoning", "reasoning_content", "reasoning_text")
 _TOOL_NAME = re.compile(r"[a-zA-Z_][a-zA-Z0-9_-]{0,63}")
 
 
 class Translator:
-    def __init__(self, endpoint: Endpoint, profile: ModelProfile, last_thought: Thinking | None) -> None:
+    def __init__(self, endpoint: Endpoint, last_thought: Thinking | None, *, with_images: bool) -> None:
         self.last_thought = last_thought
         self._endpoint = endpoint
-        self._sees_images = profile.get("supports_image_input", True)
+        self._with_images = with_images
         self._renamed_calls: dict[str, str] = {}
 
     def translate(self, messages: Sequence[Message], start: int) -> list[ai.ModelMessage]:
@@ -86,8 +85,8 @@ class Translator:
         text = storable(message.text) if message.text.strip() else EMPTY
         if not message.images:
             return text
-        if not self._sees_images:
-            return text + UNSEEN_IMAGES
+        if not self._with_images:
+            return text + IMAGES_LEFT_OUT
         return [text, *(ai.BinaryContent(image.data, media_type=image.media_type) for image in message.images)]
 
 

@@ -94,6 +94,10 @@ class Request:
     cache_key: str = ""
     from_person: bool = False
 
+    @property
+    def has_images(self) -> bool:
+        return any(getattr(message, "images", ()) for message in self.messages)
+
 
 class Usage(Frozen):
     input_tokens: int = 0  # cached ones included

@@ -42,13 +42,13 @@ _prefixes: dict[int, _Prefix] = {}
 class Draft:
     """A request on its way out: `history` and `parameters` go to pydantic-ai, whose body `complete_body` finishes."""
 
-    def __init__(self, connector: Connector, endpoint: Endpoint, request: Request) -> None:
+    def __init__(self, connector: Connector, endpoint: Endpoint, request: Request, *, with_images: bool) -> None:
         self.connector = connector
         self.endpoint = endpoint
         self.request = request
         self._setup = (connector, request.system, request.tools, request.thinking, request.may_call_tools)
-        self._known = known = self._known_prefix()
-        self._translator = Translator(endpoint, connector.model.profile, known.last_thought if known else None)
+        self._known = known = self._known_prefix() if with_images else None
+        self._translator = Translator(endpoint, known.last_thought if known else None, with_images=with_images)
         if known:
             start = len(known.after_first) + 1
             self.history = self._translator.translate((_STAND_IN_MESSAGE, *request.messages[start:]), start - 1)

@@ -32,8 +32,8 @@ class Call:
 current_call: ContextVar[Call] = ContextVar("current_call")
 
 
-class ReplyTooLong(Exception):
-    pass
+class UnusableResponse(Exception):
+    """Trying again would not help."""
 
 
 class _Relay(httpx2.AsyncClient):
@@ -50,8 +50,11 @@ class _Relay(httpx2.AsyncClient):
             content=call.complete_body(request.content),
             extensions={"timeout": TIMEOUT.as_dict()},
         )
-        # No redirect is followed: it would take the conversation, and some keys, to another host.
         upstream = await call.client.send(outgoing, stream=True)
+        # No redirect is followed: it would take the conversation, and some keys, to another host.
+        if upstream.is_redirect or (upstream.is_success and "text/html" in upstream.headers.get("content-type", "")):
+            await upstream.aclose()
+            raise UnusableResponse("The address answers with a web page or a redirect. Check the base URL.")
         # Compression was not offered, and unpacking it would get round the limit on size.
         upstream.headers.pop("content-encoding", None)
         body = _Body(upstream, call.mend_stream)
@@ -77,7 +80,7 @@ class _Body(httpx2.AsyncByteStream):
         async for chunk in self._upstream.aiter_raw():
             if self._upstream.num_bytes_downloaded > MAX_REPLY_BYTES:
                 await self.aclose()
-                raise ReplyTooLong(f"The reply is longer than {MAX_REPLY_BYTES // 2**20} MB.")
+                raise UnusableResponse(f"The reply is longer than {MAX_REPLY_BYTES // 2**20} MB.")
             yield chunk
 
 

@@ -32,7 +32,7 @@ PATHS = {
 
 
 class ScriptedModel:
-    """`key` is the key to require, or a function that judges one. `dialect` is "copilot" or "codex".
+    """`key` is the key to require, or a function that judges one. `dialect` is a name in DIALECTS.
 
     `models` is what it lists: names, or whole entries with an "id". Each of the three can be changed while it runs.
     """
@@ -44,6 +44,7 @@ class ScriptedModel:
         self.context_window = context_window
         self.requests = []
         self.violations = []
+        self.connections_opened = 0
         self.closed = threading.Event()
         self._scripts = {}
         self._server = _Server(self)
@@ -121,6 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
 
     def handle(self):
         self.server.connections.add(self.connection)
+        self.server.model.connections_opened += 1
         with suppress(ConnectionError):  # clients are interrupted and killed on purpose
             super().handle()
         self.server.connections.discard(self.connection)
@@ -190,7 +192,7 @@ class _Handler(BaseHTTPRequestHandler):
     def _send(self, status, body, retry_after=None):
         content = (body if isinstance(body, str) else json.dumps(body)).encode()
         self.send_response(status)
-        self.send_header("Content-Type", "text/plain" if isinstance(body, str) else "application/json")
+        self.send_header("Content-Type", "text/html" if isinstance(body, str) else "application/json")
         self.send_header("Content-Length", str(len(content)))
         if retry_after is not None:
             self.send_header("Retry-After", str(retry_after))

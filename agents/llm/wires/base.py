@@ -1,8 +1,9 @@
 from abc import ABC, abstractmethod
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 from pydantic_ai.models import Model
 from pydantic_ai.settings import ModelSettings
+from pydantic_ai.settings import ThinkingLevel as LibraryLevel
 
 from agents.llm.endpoint import Endpoint
 from agents.llm.messages import Request, ThinkingLevel
@@ -33,9 +34,10 @@ class Connector(ABC):
         return headers | copilot.headers(request) if self.provider == copilot.ID else headers
 
     def settings(self, request: Request) -> ModelSettings:
-        settings = ModelSettings(cache=True)
+        # The announcement would tell the model to obey <system> tags, which a file or a web page can hold.
+        settings = ModelSettings(cache=True, framing_announcement="never")
         level = copilot.nearest_level(request.thinking) if self.provider == copilot.ID else request.thinking
-        settings["thinking"] = False if level is ThinkingLevel.OFF else level.value
+        settings["thinking"] = False if level is ThinkingLevel.OFF else cast(LibraryLevel, level.value)
         if request.max_output_tokens:
             settings["max_tokens"] = request.max_output_tokens
         if request.tools and not request.may_call_tools:

@@ -2,7 +2,7 @@
 
 import json
 
-from agents.llm.messages import AssistantMessage, Request, ThinkingLevel
+from agents.llm.messages import Request, ThinkingLevel
 from agents.llm.transport import Chunks
 
 ID = "github-copilot"
@@ -22,7 +22,7 @@ def nearest_level(level: ThinkingLevel) -> ThinkingLevel:
 def headers(request: Request) -> dict[str, str]:
     # Only a request that a person started counts against the plan's premium requests.
     sent = {"X-Initiator": "user" if request.from_person else "agent", "Openai-Intent": "conversation-edits"}
-    if any(not isinstance(message, AssistantMessage) and message.images for message in request.messages):
+    if request.has_images:
         sent["Copilot-Vision-Request"] = "true"
     return sent
 

@@ -5,10 +5,14 @@ from pydantic_ai.models import Model
 from pydantic_ai.models.anthropic import AnthropicModel
 from pydantic_ai.profiles import merge_profile
 from pydantic_ai.providers.anthropic import AnthropicProvider
+from pydantic_ai.settings import ModelSettings
 
+from agents.llm.messages import Request
 from agents.llm.transport import relay
 from agents.llm.wires import copilot
 from agents.llm.wires.base import SDK_KEY, Connector
+
+MIN_THINKING_TOKENS = 1024
 
 
 class MessagesConnector(Connector):
@@ -29,6 +33,12 @@ class MessagesConnector(Connector):
         # Copilot writes 4.6 for 4-6, and is known to take only the older API version and cache marks on blocks.
         profile = merge_profile(provider.model_profile(name.replace(".", "-")), {"supports_auto_cache": False})
         return AnthropicModel(name, provider=provider, profile=profile)
+
+    def settings(self, request: Request) -> ModelSettings:
+        settings = super().settings(request)
+        if request.max_output_tokens and request.max_output_tokens <= MIN_THINKING_TOKENS:
+            settings["thinking"] = False
+        return settings
 
 
 CONNECTOR = MessagesConnector

@@ -1,7 +1,7 @@
 """What the two OpenAI wires share."""
 
 from functools import partial
-from typing import Any
+from typing import Any, cast
 
 from openai import AsyncOpenAI, AsyncStream, NotGiven, Omit
 from pydantic_ai.models.openai import OpenAIChatModelSettings
@@ -52,7 +52,7 @@ class OpenAIConnector(Connector):
         return OpenAICompatibleProvider(self.provider, openai_client=sdk)
 
     def settings(self, request: Request) -> ModelSettings:
-        settings = OpenAIChatModelSettings(**super().settings(request))
+        settings = cast(OpenAIChatModelSettings, super().settings(request))
         if request.cache_key and self.provider in _TAKE_CACHE_KEY:
             settings["openai_prompt_cache_key"] = request.cache_key
         if self.provider == copilot.ID:

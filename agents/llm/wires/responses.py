@@ -1,6 +1,6 @@
 """OpenAI Responses, which ChatGPT's Codex backend speaks too."""
 
-from typing import Any
+from typing import Any, cast
 
 from openai import AsyncStream
 from openai.types.responses import ResponseStreamEvent
@@ -35,8 +35,8 @@ class ResponsesConnector(OpenAIConnector):
         return headers
 
     def settings(self, request: Request) -> ModelSettings:
-        # The event log is the only copy: the provider is asked to keep none.
-        settings = OpenAIResponsesModelSettings(**super().settings(request), openai_store=False)
+        settings = cast(OpenAIResponsesModelSettings, super().settings(request))
+        settings["openai_store"] = False  # the provider is asked to keep no copy of the conversation
         if "max_tokens" in settings:
             settings["max_tokens"] = max(settings["max_tokens"], MIN_OUTPUT_TOKENS)
         if self.provider == CHATGPT:

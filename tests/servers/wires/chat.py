@@ -41,10 +41,11 @@ def _message(entry):
     for call in calls:
         require(0 < len(call.id) <= 40, f"Invalid call id {call.id!r}.")
         require(NAME.fullmatch(call.name), f"Invalid tool name {call.name!r}.")
+    thinking = "".join(entry.get(name, "") for name in ("reasoning", "reasoning_content", "reasoning_text"))
     return Message(
         entry["role"],
         "".join(block.get("text", "") for block in blocks),
-        thinking=entry.get("reasoning_content") or entry.get("reasoning") or entry.get("reasoning_text") or "",
+        thinking=thinking + "".join(detail.get("text", "") for detail in entry.get("reasoning_details", [])),
         calls=calls,
         call_id=entry.get("tool_call_id"),
         images=images,

@@ -36,6 +36,8 @@ class Copilot(Standard):
 
     def restyle(self, request, events):
         ids = count()
+        if request.wire == "chat":
+            events = ChatReasoning("reasoning_text").restyle(request, events)
         for event in events:
             if request.wire == "responses":
                 self._rotate_ids(event.data, ids)
@@ -58,8 +60,6 @@ class Copilot(Standard):
         data.pop("created", None)
         for choice in data.get("choices", []):
             del choice["index"]
-            if "reasoning_content" in choice["delta"]:
-                choice["delta"]["reasoning_text"] = choice["delta"].pop("reasoning_content")
 
 
 class Codex(Standard):
@@ -78,4 +78,27 @@ class Codex(Standard):
             rule(name not in request.body, f"Unsupported parameter: {name}")
 
 
-DIALECTS = {None: Standard(), "copilot": Copilot(), "codex": Codex()}
+class ChatReasoning(Standard):
+    """Chat Completions has no standard field for thinking."""
+
+    def __init__(self, name, wrap=str):
+        self.name = name
+        self.wrap = wrap
+
+    def restyle(self, request, events):
+        for event in events:
+            for choice in event.data["choices"] if isinstance(event.data, dict) else []:
+                if text := choice["delta"].pop("reasoning_content", None):
+                    choice["delta"][self.name] = self.wrap(text)
+            yield event
+
+
+DIALECTS = {
+    None: Standard(),
+    "codex": Codex(),
+    "copilot": Copilot(),
+    "ollama": ChatReasoning("reasoning"),
+    "openrouter": ChatReasoning(
+        "reasoning_details", lambda text: [{"type": "reasoning.text", "text": text, "index": 0}]
+    ),
+}

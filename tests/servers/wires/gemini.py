@@ -101,7 +101,7 @@ def events(request, answer):
 
 
 def error(failure):
-    status = failure.code or STATUSES.get(failure.status, "INTERNAL")
+    status = failure.code or STATUSES.get(failure.status, "INTERNAL" if failure.status >= 500 else None)
     body = {"code": failure.status, "message": failure.message, "status": status}
     if failure.retry_after is not None:
         retry = {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": f"{failure.retry_after}s"}

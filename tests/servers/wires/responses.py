@@ -25,7 +25,7 @@ def parse(request):
         if item.get("type") == "reasoning":
             require(_is_output(following), "A reasoning item lacks the item that followed it.")
             if body.get("store") is False:
-                require(item.get("encrypted_content"), f"Item {item['id']} not found.", status=404)
+                require(item.get("encrypted_content"), f"Item {item.get('id')} not found.", status=404)
         _add(request, item)
     require_paired(request.messages)
 
