@@ -72,10 +72,8 @@ def server_mounts() -> list[Mount]:
     prefix = Path(sys.base_prefix).resolve()
     # Not the whole prefix, which may be a folder as full as ~/.local.
     parts = [] if prefix.is_relative_to("/usr") else [Path(PYTHON[0]), prefix / "lib", prefix / "lib64"]
-    return [
-        *(Mount(path, str(path)) for path in parts if path.exists()),
-        Mount(Path(sysconfig.get_path("purelib")), PACKAGES),
-    ]
+    mounts = [*(Mount(path, str(path)) for path in parts), Mount(Path(sysconfig.get_path("purelib")), PACKAGES)]
+    return [mount for mount in mounts if mount.source.exists()]
 
 
 def refuse_exposure(layout: Layout) -> None:

@@ -1,14 +1,15 @@
 import os
 import subprocess
 import sys
-import sysconfig
 from pathlib import Path
 
+import psutil
 import pytest
 
 from tests.runners.sandbox.confinement import CHECKS, MADE_UP_KEY
 
 PROJECT = Path(__file__).parents[3]
+PACKAGES = Path(psutil.__file__).parents[1]
 SYSTEM_PYTHON = f"/usr/bin/python3.{sys.version_info.minor}"
 NOBODY = 65534
 
@@ -19,7 +20,7 @@ def as_plain_user():
     # Root's own interpreter may lie in a folder that no one else can enter.
     user = {"user": NOBODY, "group": NOBODY, "extra_groups": []}
     for python in (sys.executable, SYSTEM_PYTHON):
-        needed = f"test -x {python} -a -r {__file__} -a -r {sysconfig.get_path('purelib')}"
+        needed = f"test -x {python} -a -r {__file__} -a -r {PACKAGES}"
         if subprocess.run(needed.split(), check=False, **user).returncode == 0:
             return python, user
     return pytest.skip("A plain user cannot reach this checkout and a matching interpreter.")
@@ -33,7 +34,7 @@ def test_confinement(server, check):
     python, user = (sys.executable, {}) if server == "root" else as_plain_user()
     environment = {
         "PATH": os.environ["PATH"],
-        "PYTHONPATH": f"{PROJECT}:{PROJECT / 'platform'}:{sysconfig.get_path('purelib')}",
+        "PYTHONPATH": f"{PROJECT}:{PROJECT / 'platform'}:{PACKAGES}",
         "MADE_UP_KEY": MADE_UP_KEY,
     }
 
