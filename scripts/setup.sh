@@ -78,7 +78,7 @@ ensure_programs() {
   $install"
 }
 
-ensure_sandbox_programs() { ensure_programs python git bubblewrap bash setpriv "$@"; }
+SERVER_PROGRAMS="python git bubblewrap bash setpriv"
 
 # Installs a lock file and the project into .venv, when either has changed. Other packages there are left alone.
 ensure_venv() {
