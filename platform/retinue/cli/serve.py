@@ -68,8 +68,12 @@ def _serve(*, listener: socket.socket | None, with_worker: bool) -> None:
     with ExitStack() as running:
         if with_worker:
             from retinue.server.worker import working
+            from runners.sandbox import SandboxError
 
-            runner = running.enter_context(working())
+            try:
+                runner = running.enter_context(working())
+            except SandboxError as error:
+                fail(str(error))
             if problem := runner.lacking.get("sandbox"):
                 typer.echo(f"Warning: agents cannot use files or commands here. {problem}", err=True)
         if listener:
