@@ -10,7 +10,7 @@ from drf_spectacular.generators import SchemaGenerator
 
 Schema = dict[str, Any]
 
-TEAM_PATH = "/api/v1/teams/{team_slug}"
+TEAM_PATH = "/api/v1/teams/{teamSlug}"
 
 
 @dataclass(frozen=True)
@@ -72,7 +72,8 @@ class _Reader:
 
     def operation(self, path: str, method: str, operation: Schema) -> Operation:
         status = min(operation["responses"])
-        media_type, reply = next(iter(operation["responses"][status].get("content", {}).items()), ("", {}))
+        replies: dict[str, Schema] = operation["responses"][status].get("content", {})
+        media_type = next(iter(replies), "")
         body: Schema = next(iter(operation.get("requestBody", {}).get("content", {}).values()), {})
         short_path = path.removeprefix(TEAM_PATH)
         return Operation(
@@ -90,7 +91,7 @@ class _Reader:
             body=self.fields(body.get("schema", {})),
             status=status,
             media_type=media_type,
-            reply=self.fields(reply.get("schema", {})),
+            reply=self.fields(replies.get(media_type, {}).get("schema", {})),
             errors=sorted(code for code in operation["responses"] if code >= "400"),
         )
 

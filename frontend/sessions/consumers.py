@@ -63,6 +63,7 @@ class TranscriptConsumer(AsyncJsonWebsocketConsumer):
     async def _stream(self, actor: Actor, session: Session, start: int, seen: int) -> None:
         view = LiveView(seen)
         checked_at = time.monotonic()
+        message: dict[str, Any] | None
         async with aclosing(follow(actor, session, after=max(start - 1, 0))) as updates:
             async for update in updates:
                 if time.monotonic() - checked_at >= POLL_SECONDS:

@@ -13,11 +13,10 @@ from runners.sessions.access import can_steer
 from runners.sessions.events import AssistantSaid, Retrying, StatusChanged, UserSaid
 from runners.sessions.follow import Progress
 from runners.sessions.models import Session
-from runners.sessions.states import Status
 from teams.access import Actor
 
 # The parts of the page that show the session as it stands.
-REGIONS = ("heading", "pending", "action", "controls", "panels")
+REGIONS = ("heading", "action", "controls")
 # A streamed block is rendered again with each delta, so a longer one stays plain until it ends.
 MAX_REDRAWN_CHARACTERS = 2000
 
@@ -32,8 +31,8 @@ def page_context(actor: Actor, session: Session, transcript: Transcript, unread:
         "last_turn": transcript.turns[-1] if transcript.turns else None,
         "unread": unread,
         "can_steer": can_steer(actor, session),
-        "is_working": session.status in (Status.QUEUED, Status.RUNNING),
-        "panels": templates_in("panels").values(),
+        "pending": list(templates_in("pending").values()),
+        "panels": list(templates_in("panels").values()),
     }
 
 
@@ -75,7 +74,8 @@ class LiveView:
         self._draft = self._draft or Draft()
         return {"html": self._draft.add(delta.text)}
 
-    def on_progress(self, progress: Progress) -> dict[str, Any] | None:
+    def on_progress(self, progress: Progress) -> dict[str, Any]:
+        """Answers even when nothing changed, which tells the page that its socket is alive."""
         changed: dict[Turn | Step, Turn] = {}
         for event in progress.events:
             parts = self._transcript.add(event)
@@ -84,7 +84,7 @@ class LiveView:
                 for part in parts:
                     changed[part] = self._transcript.turns[-1]
         context = page_context(progress.actor, progress.session, self._transcript, progress.unread)
-        html = [
+        html: list[str] = [
             render_to_string("sessions/turn.html", context | {"turn": part})
             if isinstance(part, Turn)
             else render_to_string(part.template, context | {"turn": turn, "step": part})
@@ -96,12 +96,12 @@ class LiveView:
             self._draft = None
             html.append('<div id="draft" class="draft"></div>')
         del self._transcript.turns[:-1]
-        if not html:
-            return None
         start = self._transcript.turns[-1].seq if self._transcript.turns else 0
         return {"html": "".join(html), "resume": {"start": start, "seen": self._seen}}
 
     def _changed_regions(self, context: dict[str, Any]) -> list[str]:
         before = self._regions
         self._regions = {name: render_to_string(f"sessions/regions/{name}.html", context) for name in REGIONS}
+        for slot in context["pending"] + context["panels"]:
+            self._regions[slot] = render_to_string("sessions/regions/slot.html", context | {"slot": slot})
         return [html for name, html in self._regions.items() if html != before.get(name)]

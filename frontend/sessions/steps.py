@@ -11,7 +11,7 @@ from django.template.autoreload import get_template_directories
 
 from agents.llm.messages import ToolCall
 from retinue.core.text import storable
-from runners.sessions.events import Recorded, ToolFinished
+from runners.sessions.events import ToolFinished
 
 # The arguments that best say what a call is about.
 _SUBJECTS = ("command", "pattern", "path", "url", "name")
@@ -44,7 +44,8 @@ class CallStep(Step):
     data: ToolCall
     started: bool = False
     result: ToolFinished | None = None
-    records: list[Recorded] = field(default_factory=list)  # those whose data names this `call_id`
+    # By kind, the latest record whose data has this call's `call_id`.
+    records: dict[str, dict[str, Any]] = field(default_factory=dict)
 
     @property
     def failed(self) -> bool:

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
+from typing import Any
 
 from agents.llm.messages import Stop, Text, ToolCall
 from frontend.sessions.steps import CallStep, Step, templates_in
@@ -100,17 +101,24 @@ class Transcript:
                 return [call]
             case events.Retrying():
                 return self._note(turn, Step(seq=event.seq, template="sessions/steps/retry.html", data=data))
-            case events.Recorded() if call := self._calls.get(str(data.data.get("call_id"))):
-                call.records.append(data)
-                return [call]
-            case events.Recorded() if template := templates_in("records").get(data.kind):
-                step = Step(seq=event.seq, template="sessions/steps/record.html", data=(template, data.data))
-                return self._note(turn, step)
+            case events.Recorded():
+                return self._record(event.seq, data.kind, data.data, turn)
             case events.CancelRequested():
                 turn.stopped_by = data.author
             case events.StatusChanged() if data.status in ENDED:
                 turn.outcome = data
                 return [turn]
+            case _:
+                return self._record(event.seq, event.type, data.public(), turn)
+        return []
+
+    def _record(self, seq: int, kind: str, fields: dict[str, Any], turn: Turn) -> list[Turn | Step]:
+        """What the transcript has no code for is shown by a template of its kind, or by the call that it names."""
+        if template := templates_in("records").get(kind):
+            return self._note(turn, Step(seq=seq, template="sessions/steps/record.html", data=(template, fields)))
+        if call := self._calls.get(str(fields.get("call_id"))):
+            call.records[kind] = fields
+            return [call]
         return []
 
     def _note(self, turn: Turn, step: Step) -> list[Turn | Step]:

@@ -34,7 +34,7 @@ def session_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     if status in FILTERS:
         sessions = sessions.filter(status__in=FILTERS[status])
     page = page_of(request, sessions)
-    state = [page.paginator.count, [(each.pk, each.status, each.updated_at) for each in page]]
+    state = [page.paginator.count, [(each.pk, each.title, each.status, each.cost) for each in page]]
     version = sha256(repr(state).encode()).hexdigest()[:16]
     context = {
         "page": page,

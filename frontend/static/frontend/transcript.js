@@ -3,6 +3,8 @@
 import { on, refreshTimes } from "./ui.js";
 
 const GONE = 4404;
+// The server speaks every few seconds. After a sleep or a change of network, a dead socket may never say so.
+const SILENCE_MS = 20000;
 const byId = (id) => document.getElementById(id);
 const scroller = byId("scroller");
 
@@ -10,6 +12,15 @@ const scroller = byId("scroller");
 const toLatest = () => (scroller.scrollTop = 0);
 scroller.addEventListener("scroll", () => (byId("latest").hidden = scroller.scrollTop > -200));
 on("click", "#latest", toLatest);
+
+// Once the session rests, open failures below the answer must not push it out of view.
+function revealAnswer() {
+  const answer = document.querySelector(".turn:last-child > .answer");
+  if (!answer || !byId("action").hidden) return;
+  const above = scroller.getBoundingClientRect().top - answer.getBoundingClientRect().top;
+  if (above > 0) answer.scrollIntoView();
+}
+revealAnswer();
 
 function holdingStill(change) {
   const fromTop = scroller.scrollHeight + scroller.scrollTop;
@@ -24,13 +35,18 @@ on("click", "#turns summary", (summary, event) => {
   const details = summary.parentElement;
   holdingStill(() => (details.open = !details.open));
   opened.set(details.id, details.open);
+  if (details.open) details.parentElement.scrollIntoView({ block: "nearest" });
 });
 
 let beforeSwap;
 on("htmx:beforeSwap", ".step", () => (beforeSwap = scroller.scrollHeight + scroller.scrollTop));
-on("htmx:afterSwap", ".step", () => (scroller.scrollTop = beforeSwap - scroller.scrollHeight));
+on("htmx:afterSwap", ".step", (step) => {
+  scroller.scrollTop = beforeSwap - scroller.scrollHeight;
+  if (step.contains(document.activeElement)) step.scrollIntoView({ block: "nearest" });
+});
 
 function place(html) {
+  if (!html) return;
   const template = document.createElement("template");
   template.innerHTML = html;
   const focused = document.activeElement;
@@ -52,16 +68,29 @@ function connect() {
   const address = new URL(`socket/?${new URLSearchParams(resume)}`, location.href);
   address.protocol = location.protocol.replace("http", "ws");
   const socket = new WebSocket(address);
+  let watchdog;
+  const watch = () => {
+    clearTimeout(watchdog);
+    watchdog = setTimeout(() => socket.onclose({}), SILENCE_MS);
+  };
+  watch();
   socket.onopen = () => byId("draft").replaceChildren();
   socket.onmessage = ({ data }) => {
+    watch();
     const message = JSON.parse(data);
-    if (scroller.scrollTop > -4) place(message.html);
-    else holdingStill(() => place(message.html));
+    const wasAtWork = !byId("action").hidden;
+    if (scroller.scrollTop > -4) {
+      place(message.html);
+      if (wasAtWork) revealAnswer();
+    } else holdingStill(() => place(message.html));
     resume = message.resume ?? resume;
     failures = 0;
     byId("offline").hidden = true;
   };
   socket.onclose = async ({ code }) => {
+    clearTimeout(watchdog);
+    socket.onmessage = socket.onclose = null;
+    socket.close();
     const gone = code === GONE || (failures > 0 && (await isRefused()));
     byId("gone").hidden = !gone;
     byId("offline").hidden = gone || failures === 0;
