@@ -52,14 +52,11 @@ def _send(draft: Draft, on_delta: Callable[[list[Delta]], None] | None, interrup
     outcome = eventloop.run(_ask(draft, call, on_delta), interrupt=interrupt)
     if isinstance(outcome, ModelFailure):
         raise outcome
-    reply = reply_from(outcome, endpoint)
     draft.remember()
-    return reply
+    return outcome
 
 
-async def _ask(
-    draft: Draft, call: Call, on_delta: Callable[[list[Delta]], None] | None
-) -> ai.ModelResponse | ModelFailure:
+async def _ask(draft: Draft, call: Call, on_delta: Callable[[list[Delta]], None] | None) -> Reply | ModelFailure:
     """Returns a failure instead of raising it, so that the SDK's error, which may quote the key, is not chained."""
     current_call.set(call)
     batcher = DeltaBatcher(on_delta) if on_delta else None
@@ -76,7 +73,9 @@ async def _ask(
                     batcher.add(delta)
         if batcher:
             batcher.flush()
-        return stream.get()
+        return reply_from(stream.get(), draft.endpoint)
+    except ModelFailure as unfinished:
+        return unfinished
     except Exception as error:  # a team's endpoint can answer anything, and the SDKs then raise anything
         return failure_from(error, draft.endpoint)
     finally:

@@ -29,7 +29,7 @@ class Call:
     mend_stream: Callable[[Chunks], Chunks]
 
 
-current_call: ContextVar[Call] = ContextVar("current_call")
+current_call: ContextVar[Call | None] = ContextVar("current_call")
 
 
 class UnusableResponse(Exception):
@@ -41,6 +41,7 @@ class _Relay(httpx2.AsyncClient):
 
     async def send(self, request: httpx2.Request, *, stream: bool = False, **options: Any) -> httpx2.Response:
         call = current_call.get()
+        assert call is not None
         headers = {name: value for name in _SDK_HEADERS if (value := request.headers.get(name))}
         headers.update((name.lower(), value) for name, value in call.headers.items())
         outgoing = httpx2.Request(
@@ -50,7 +51,12 @@ class _Relay(httpx2.AsyncClient):
             content=call.complete_body(request.content),
             extensions={"timeout": TIMEOUT.as_dict()},
         )
-        upstream = await call.client.send(outgoing, stream=True)
+        # A new connection keeps the context it was opened in, and would keep this call's key and history with it.
+        hidden = current_call.set(None)
+        try:
+            upstream = await call.client.send(outgoing, stream=True)
+        finally:
+            current_call.reset(hidden)
         # No redirect is followed: it would take the conversation, and some keys, to another host.
         if upstream.is_redirect or (upstream.is_success and "text/html" in upstream.headers.get("content-type", "")):
             await upstream.aclose()

@@ -13,6 +13,14 @@ from agents.llm.wires import copilot
 # The SDKs insist on a key, and would look for one on the host. The transport sends the real one.
 SDK_KEY = "unused"
 
+# These refuse a level that a model lacks. All of their models that think have low, medium and high.
+_THREE_LEVEL_PROVIDERS = (copilot.ID, "ollama")
+_NEAREST_OF_THREE = {
+    ThinkingLevel.MINIMAL: ThinkingLevel.LOW,
+    ThinkingLevel.XHIGH: ThinkingLevel.HIGH,
+    ThinkingLevel.MAX: ThinkingLevel.HIGH,
+}
+
 
 class Connector(ABC):
     """A pydantic-ai model and its provider's quirks. It holds no credential, so teams share it."""
@@ -36,7 +44,9 @@ class Connector(ABC):
     def settings(self, request: Request) -> ModelSettings:
         # The announcement would tell the model to obey <system> tags, which a file or a web page can hold.
         settings = ModelSettings(cache=True, framing_announcement="never")
-        level = copilot.nearest_level(request.thinking) if self.provider == copilot.ID else request.thinking
+        level = request.thinking
+        if self.provider in _THREE_LEVEL_PROVIDERS:
+            level = _NEAREST_OF_THREE.get(level, level)
         settings["thinking"] = False if level is ThinkingLevel.OFF else cast(LibraryLevel, level.value)
         if request.max_output_tokens:
             settings["max_tokens"] = request.max_output_tokens

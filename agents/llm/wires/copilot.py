@@ -2,21 +2,10 @@
 
 import json
 
-from agents.llm.messages import Request, ThinkingLevel
+from agents.llm.messages import Request
 from agents.llm.transport import Chunks
 
 ID = "github-copilot"
-
-# Copilot refuses a level that a model lacks. Every reasoning model there has low, medium and high.
-_NEAREST = {
-    ThinkingLevel.MINIMAL: ThinkingLevel.LOW,
-    ThinkingLevel.XHIGH: ThinkingLevel.HIGH,
-    ThinkingLevel.MAX: ThinkingLevel.HIGH,
-}
-
-
-def nearest_level(level: ThinkingLevel) -> ThinkingLevel:
-    return _NEAREST.get(level, level)
 
 
 def headers(request: Request) -> dict[str, str]:

@@ -19,6 +19,7 @@ def server(_shared_server):
     _shared_server.violations.clear()
     yield _shared_server
     assert not _shared_server.violations
+    assert not any(b"stand_in" in request.raw for request in _shared_server.requests)
 
 
 @pytest.fixture

@@ -27,7 +27,7 @@ ROUTES = {
     "azure": ("azure-openai", "gpt-6.2-sol", Wire.RESPONSES, None),
     "openrouter": ("openrouter", "anthropic/claude-sonnet-4.6", Wire.CHAT, "openrouter"),
     "deepseek": ("deepseek", "deepseek-reasoner", Wire.CHAT, None),
-    "ollama": ("ollama", "qwen3:8b", Wire.CHAT, "ollama"),
+    "ollama": ("ollama", "deepseek-r1:8b", Wire.CHAT, "ollama"),
     "copilot-chat": ("github-copilot", "gemini-3-pro-preview", Wire.CHAT, "copilot"),
     "copilot-responses": ("github-copilot", "gpt-6-sol", Wire.RESPONSES, "copilot"),
     "copilot-messages": ("github-copilot", "claude-sonnet-4.6", Wire.MESSAGES, "copilot"),

@@ -70,7 +70,9 @@ def test_the_thinking_level_is_sent(talk, route, written):
 
 
 @pytest.mark.parametrize("route", ["chat", "ollama"])
-@pytest.mark.parametrize("name", ["smollm2", "llama3.2", "qwen2.5-coder:7b", "qwen3-coder:30b", "gemma3"])
+@pytest.mark.parametrize(
+    "name", ["smollm2", "llama3.2", "qwen2.5-coder:7b", "qwen3-coder:30b", "gemma3", "deepseek-coder-v2", "mistral"]
+)
 def test_a_local_model_that_does_not_think_gets_no_key_and_no_extras(talk, route, name):
     chat = talk(route, model=name, secret="")
 
@@ -100,9 +102,10 @@ def test_prompt_caching_is_on(talk, route, written):
 
 @every_wire
 def test_tools_stay_listed_when_calls_are_forbidden(talk, route):
-    chat = talk(route)
+    chat = talk(route, call("bash"))
 
-    chat.ask(may_call_tools=False)
+    chat.turn(may_call_tools=False)
+    chat.turn(may_call_tools=False)
 
     assert (chat.sent.tool_names, chat.sent.may_call_tools) == ([BASH.name], False)
 

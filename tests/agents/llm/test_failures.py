@@ -7,7 +7,7 @@ import pytest
 from agents.llm import transport
 from agents.llm.failures import FailureKind
 from tests.agents.llm.conversation import KEY, Conversation, every_route, every_wire
-from tests.servers.model import ScriptedModel, call, cut, fail, say
+from tests.servers.model import ScriptedModel, call, cut, fail, raw_call, say
 
 TOO_LONG = "prompt is too long: 300000 tokens > 200000 maximum"
 BAD_KEY = {"@type": "type.googleapis.com/google.rpc.ErrorInfo", "reason": "API_KEY_INVALID"}
@@ -76,6 +76,11 @@ def test_a_status_is_classified_after_one_attempt(server, talk, route, status, k
 def test_a_providers_own_errors_are_classified(server, talk, route, step, kind):
     assert talk(route, step).failure().kind is kind
     assert len(server.requests) == 1
+
+
+@every_wire
+def test_a_reply_that_makes_no_sense_is_a_failure_too(talk, route):
+    assert talk(route, raw_call(7, "{}")).failure().kind in (FailureKind.REJECTED, FailureKind.CONNECTION)
 
 
 @every_wire

@@ -1,3 +1,4 @@
+import asyncio
 import gc
 import json
 import weakref
@@ -10,8 +11,9 @@ from hypothesis import strategies as st
 from agents.llm import prefix
 from agents.llm.endpoint import Wire
 from agents.llm.messages import AssistantMessage, Text, Thinking, ThinkingLevel, ToolCall, ToolMessage, UserMessage
-from tests.agents.llm.conversation import BASH, PICTURE, ROUTES, every_route, every_wire
-from tests.servers.model import call, calls, fail, raw_call, say
+from retinue.core import eventloop
+from tests.agents.llm.conversation import BASH, PICTURE, ROUTES, Conversation, every_route, every_wire
+from tests.servers.model import ScriptedModel, call, calls, fail, raw_call, say
 
 THOUGHT = calls(say("Looking.", thinking="A private thought."), call("bash", command="ls"))
 
@@ -82,18 +84,30 @@ def test_a_changed_past_prompt_or_tool_list_is_sent_as_changed(talk, route):
     assert chat.sent.tool_names == ["bash", "zsh"]
 
 
-def test_a_conversation_is_forgotten_with_its_messages(talk):
-    chat = talk("chat", call("bash"))
-    chat.turn()
-    chat.turn()
-    result = weakref.ref(chat.messages[2])
+@every_wire
+def test_a_conversation_is_forgotten_with_its_messages(route):
+    with ScriptedModel() as server:
+        chat = Conversation(server, route, call("bash"))
+        chat.turn()
+        chat.turn()
+        result = weakref.ref(chat.messages[2])
 
-    chat.messages.clear()
-    chat.messages.append(UserMessage(text="Another."))
-    chat.turn()
-    gc.collect()
+        chat.messages.clear()
+        eventloop.run(asyncio.sleep(0))  # lets the loop drop the last call
+        gc.collect()  # the first message, which frees the rest
+        gc.collect()
 
-    assert result() is None
+        assert result() is None
+
+
+@pytest.mark.filterwarnings("ignore:.*rejected a replayed thinking block")
+def test_thinking_that_claude_finds_stale_is_dropped(talk):
+    chat = talk("messages", THOUGHT, fail(400, message="The block is bound to a different conversation."))
+    chat.turn(thinking=ThinkingLevel.HIGH)
+
+    assert chat.turn(thinking=ThinkingLevel.HIGH).message.text == "Done."
+    assert chat.sent.body["thinking"]["block_binding"] == {"prefix_mismatch_behavior": "drop_block"}
+    assert chat.sent.results == ["ok"]
 
 
 @every_wire

@@ -93,11 +93,17 @@ class ChatReasoning(Standard):
             yield event
 
 
+class Ollama(ChatReasoning):
+    def check(self, request):
+        effort = request.body.get("reasoning_effort", "none")
+        require(effort in ("none", "low", "medium", "high", "max"), f"invalid reasoning value: {effort!r}")
+
+
 DIALECTS = {
     None: Standard(),
     "codex": Codex(),
     "copilot": Copilot(),
-    "ollama": ChatReasoning("reasoning"),
+    "ollama": Ollama("reasoning"),
     "openrouter": ChatReasoning(
         "reasoning_details", lambda text: [{"type": "reasoning.text", "text": text, "index": 0}]
     ),
