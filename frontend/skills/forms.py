@@ -1,5 +1,7 @@
 from django import forms
 
+from retinue.core.errors import Invalid
+
 
 class ScanForm(forms.Form):
     repository = forms.CharField(
@@ -24,6 +26,11 @@ class ImportForm(forms.Form):
 class SourceForm(forms.Form):
     repository = forms.CharField()
     ref = forms.CharField()
+
+    def source(self) -> dict[str, str]:
+        if not self.is_valid():
+            raise Invalid("The request names no repository and ref. Reload the page and try again.")
+        return self.cleaned_data
 
 
 class SearchForm(forms.Form):

@@ -48,6 +48,8 @@ def preview(request: HttpRequest, actor: Actor, scan_id: str, row: int) -> HttpR
     findings = findings_of(scan_get(actor=actor, scan_id=scan_id))
     if row >= len(findings.skills):
         raise NotFound
+    if reason := findings.skills[row].reason:
+        return render(request, "skills/preview.html", {"error": reason})
     try:
         found = skill_preview(actor=actor, findings=findings, path=findings.skills[row].path)
     except Refusal as refusal:

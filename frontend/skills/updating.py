@@ -26,13 +26,9 @@ def updates(request: HttpRequest, actor: Actor) -> HttpResponse:
 @require_POST
 @team_view(Permission.EDIT_CATALOG)
 def check_source(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = SourceForm(request.POST)
-    if not form.is_valid():
-        raise NotFound
+    source = SourceForm(request.POST).source()
     try:
-        return render(
-            request, "skills/source_updates.html", {"updates": updates_check(actor=actor, **form.cleaned_data)}
-        )
+        return render(request, "skills/source_updates.html", {"updates": updates_check(actor=actor, **source)})
     except Refusal as refusal:
         return render(request, "skills/source_updates.html", {"error": refusal.detail})
 

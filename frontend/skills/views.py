@@ -12,7 +12,6 @@ from django.views.decorators.http import require_POST
 
 from frontend.skills.forms import ScanForm, SearchForm, SourceForm
 from frontend.views import page_of, refusals_on, team_view
-from retinue.core.errors import NotFound
 from runners.sessions.access import session_get
 from skills import limits
 from skills.background import scan_start
@@ -63,7 +62,7 @@ def skill(request: HttpRequest, actor: Actor, skill_id: str) -> HttpResponse:
 @team_view(Permission.VIEW_CATALOG)
 def file(request: HttpRequest, actor: Actor, skill_id: str) -> HttpResponseBase:
     shown = skill_get(actor=actor, skill_id=skill_id)
-    found = archive_of(shown).file(request.GET.get("path", ""))
+    found = archive_of(shown).file(request.GET.get("path", SKILL_FILE))
     if "download" in request.GET:
         name = "".join(filter(str.isprintable, basename(found.path))) or "file"
         content_type = "application/octet-stream"
@@ -84,10 +83,8 @@ def remove(request: HttpRequest, actor: Actor, skill_id: str) -> HttpResponse:
 @require_POST
 @team_view(Permission.EDIT_CATALOG)
 def remove_source(request: HttpRequest, actor: Actor) -> HttpResponse:
-    form = SourceForm(request.POST)
-    if not form.is_valid():
-        raise NotFound
-    skills_remove(actor=actor, skill_ids=[each.pk for each in skill_list(actor=actor).filter(**form.cleaned_data)])
+    source = SourceForm(request.POST).source()
+    skills_remove(actor=actor, skill_ids=[each.pk for each in skill_list(actor=actor).filter(**source)])
     messages.success(request, "Skills removed. Sessions that have started keep them.")
     return redirect("skills", actor.team.slug)
 

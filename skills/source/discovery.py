@@ -143,9 +143,8 @@ class Finder:
                     submodules.append(path)
                 else:
                     candidate.files[path] = entry
-        if len(candidate.files) > limits.FILES_IN_SKILL:
-            reason = f"It has {len(candidate.files):,} files, and the limit is {limits.FILES_IN_SKILL:,}."
-            candidate.refuse(reason, code="too_large")
+            if len(candidate.files) + len(pending) + len(broken_links) > limits.FILES_IN_SKILL:
+                candidate.refuse(f"It has more than {limits.FILES_IN_SKILL:,} files.", code="too_large")
         if any(path.startswith(f"{SKILL_FILE}/") for path in candidate.files):
             candidate.refuse(f"It has a folder named {SKILL_FILE}, where its instructions must go.")
         candidate.warn_of("Links that dangle, loop or leave the repository are left out", broken_links)

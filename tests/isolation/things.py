@@ -1,6 +1,11 @@
 """Makers of the objects that URLs name, each in the team of `owner` and called after its URL argument."""
 
+from django.utils import timezone
+
 from agents.llm.messages import AssistantMessage, Stop, ToolCall, Usage
+from agents.models import DeviceLogin, PlatformCredential, TeamCredential
+from agents.providers.accounts import Secret
+from agents.providers.setup import changing_platform
 from runners.sessions.events import AssistantSaid
 from runners.sessions.journal import Journal, Rest
 from runners.sessions.services import session_create
@@ -8,6 +13,7 @@ from runners.sessions.states import Status
 from teams.access import Actor
 from teams.invitations import invitation_create
 from teams.keys import key_create
+from tests.fixtures.skills import stored_scan, stored_skill
 from tests.fixtures.teams import create_person
 
 # In the text of every object, so that a leak shows in any reply.
@@ -49,6 +55,27 @@ def key_session_id(owner):
     return session_id(Actor(team=owner.team, key=key))
 
 
+def provider_slug(owner):
+    for credential in (TeamCredential(team=owner.team), PlatformCredential()):
+        credential.provider = "openai"
+        credential.seal(Secret(token=PRIVATE_WORD).model_dump_json())
+        credential.save()
+    with changing_platform():
+        return "openai"
+
+
+def unregistered_subscription(owner):
+    """No OAuth app is registered for it, so starting its login contacts nobody."""
+    return "github-copilot"
+
+
+def login_id(owner):
+    login = DeviceLogin(team=owner.team, user=owner.user, provider="chatgpt", user_code=PRIVATE_WORD, interval=5)
+    login.poll_at = login.expires_at = timezone.now()
+    login.save()
+    return login.pk
+
+
 def seq(owner):
     return 2
 
@@ -59,3 +86,11 @@ def before(owner):
 
 def index(owner):
     return 0
+
+
+def skill_id(owner):
+    return stored_skill(owner.team, PRIVATE_WORD).pk
+
+
+def scan_id(owner):
+    return stored_scan(owner.team, PRIVATE_WORD).pk

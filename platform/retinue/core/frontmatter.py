@@ -37,9 +37,7 @@ def read_document(text: str) -> Document:
     text = storable(text).lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
     opening = _OPENING.match(text)
     if not opening:
-        raise FrontMatterError(
-            "It has no front matter. Start the file with a name and a description between --- lines."
-        )
+        raise FrontMatterError("It has no front matter. Start it with a name and a description between --- lines.")
     closing = _CLOSING.search(text, opening.end())
     if not closing:
         raise FrontMatterError("Its front matter never ends. Close it with a --- line.")

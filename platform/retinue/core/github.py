@@ -104,9 +104,7 @@ class Remote:
     def _refusal(self, message: str) -> Refusal:
         if re.search(r"not our ref|unadvertised object|couldn't find remote ref", message):
             return Unprocessable("ref_not_found", f"{self.repository} has no such commit.", attr="ref")
-        if re.search(
-            r"could not read Username|Authentication failed|(?i:repository.* not found)|not appear to be", message
-        ):
+        if re.search(r"could not read Username|Authentication failed|(?i:repository.* not found)", message):
             detail = f"{self.repository} does not exist or is private. Check its owner and name."
             return Unprocessable("repository_not_found", detail, attr="repository")
         status = re.search(r"(?:returned error:|HTTP) (\d{3})", message)
