@@ -18,6 +18,8 @@ from agents.llm.wires.base import Connector
 from retinue.core import eventloop, http
 from retinue.core.interrupt import Interrupt
 
+# Most providers refuse an image with 400, OpenRouter with 404 and llama.cpp with 500.
+_IMAGE_REFUSALS = (FailureKind.REJECTED, FailureKind.UNAVAILABLE, FailureKind.OVERLOADED)
 _ABOUT_IMAGES = re.compile(r"\b(image|vision\b|multi-?modal)", re.IGNORECASE)
 
 
@@ -35,7 +37,8 @@ def exchange(
     try:
         return _send(Draft(connector, endpoint, request, with_images=True), on_delta, interrupt)
     except ModelFailure as refusal:
-        if not (_ABOUT_IMAGES.search(str(refusal)) and request.has_images):
+        reason = str(refusal).replace(endpoint.model, "")
+        if refusal.kind not in _IMAGE_REFUSALS or not _ABOUT_IMAGES.search(reason) or not request.has_images:
             raise
     # An image stays in the history, so one that the model cannot take would end the conversation for good.
     return _send(Draft(connector, endpoint, request, with_images=False), on_delta, interrupt)

@@ -150,6 +150,15 @@ def test_a_model_that_refuses_images_is_told_of_them_instead(server, talk):
     assert "left out" in chat.sent.prompt
 
 
+@pytest.mark.parametrize("step", [fail(503, message="llama-vision is busy."), fail(429, message="Too many images.")])
+def test_images_are_kept_through_other_failures(server, talk, step):
+    chat = talk("chat", step, model="llama-vision")
+    chat.messages = [UserMessage(text="Go.", images=(PICTURE,))]
+
+    assert chat.failure().transient
+    assert len(server.requests) == 1
+
+
 @every_wire
 def test_a_failed_tools_text_arrives_as_it_is(talk, route):
     chat = talk(route, call("bash"))
