@@ -1,3 +1,4 @@
+from agents.extensions.models import ExtensionChoice
 from agents.providers.models import (
     DeviceLogin,
     KeyWitness,
@@ -10,6 +11,7 @@ from agents.usage.models import Tally, UsageRecord
 
 __all__ = [
     "DeviceLogin",
+    "ExtensionChoice",
     "KeyWitness",
     "PlatformCredential",
     "PlatformPreferences",

@@ -27,6 +27,7 @@ SESSIONS: list[Page] = [
 AGENT: list[Page] = [
     # Tabs of the Agent page
     Page("Models", "models", Permission.VIEW_AGENT),
+    Page("Extensions", "extensions", Permission.VIEW_AGENT),
     Page("Skills", "skills", Permission.VIEW_CATALOG),
 ]
 USAGE: list[Page] = [

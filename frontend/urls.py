@@ -7,6 +7,7 @@ team_pages: list[URLPattern | URLResolver] = [
     path("", include("frontend.sessions.urls")),
     path("", include("frontend.skills.urls")),
     path("", include("frontend.usage.urls")),
+    path("", include("frontend.extensions.urls")),
 ]
 
 urlpatterns = [

@@ -2,8 +2,7 @@ from hashlib import sha256
 
 from django.db import transaction
 
-from agents.extensions import registry
-from agents.extensions.manifest import Circumstances
+from agents.extensions import selection
 from agents.providers.selection import default_model
 from runners.sessions.configuration import Configuration, EnabledExtension
 from runners.sessions.models import Snapshot
@@ -15,14 +14,11 @@ from teams.models import Team
 
 def freeze(team: Team) -> Snapshot:
     """Freeze the team's configuration. The caller holds the team's lock, so that no write tears it."""
-    extensions = registry.enabled(Circumstances(team_id=team.pk, lacking=capabilities.lacking()))
+    extensions = selection.enabled(team.pk, capabilities.lacking())
     skill_set = current_set(team.pk)
     configuration = Configuration(
         model=default_model(team),
-        extensions=tuple(
-            EnabledExtension(name=manifest.name, settings=manifest.settings().model_dump(mode="json"))
-            for manifest in extensions
-        ),
+        extensions=tuple(EnabledExtension(name=name, settings=values) for name, values in extensions.items()),
         skill_set=skill_set.digest if skill_set else None,
     )
     content = configuration.model_dump_json()

@@ -102,6 +102,9 @@ ROUTES = {
     "platform-model-provider-refresh": Page(post="operator"),
     "platform-model-provider-describe": Page(get="operator", post="operator"),
     "platform-model-provider-forget": Page(post="operator"),
+    # Extensions
+    "extensions": Page(get="member", post="admin"),
+    "extension-settings": Page(get="member", post="admin", things={"name": "extension_name"}),
     # Reference
     "openapi": Page(get="anyone"),
     "api-reference": Page(get="user"),

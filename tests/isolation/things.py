@@ -94,3 +94,7 @@ def skill_id(owner):
 
 def scan_id(owner):
     return stored_scan(owner.team, PRIVATE_WORD).pk
+
+
+def extension_name(owner):
+    return "ask-user"
