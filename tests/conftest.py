@@ -5,6 +5,7 @@ from hypothesis import HealthCheck, settings
 pytest_plugins = [
     "tests.fixtures.teams",
     "tests.fixtures.sessions",
+    "tests.fixtures.providers",
     "tests.fixtures.server",
     "tests.fixtures.browser",
     "tests.fixtures.skills",

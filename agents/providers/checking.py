@@ -90,7 +90,9 @@ def relisted(account: Account) -> Account:
     return replace(account, listed=listed, models=listed)
 
 
-def clean_model(name: str, **facts: object) -> ModelInfo:
+def clean_model(provider: Provider, name: str, **facts: object) -> ModelInfo:
+    if provider.id == "openrouter" and "/" not in name:
+        raise Invalid("OpenRouter's ids begin with the model's maker, as in anthropic/claude-sonnet-5.6.", attr="model")
     try:
         return ModelInfo.model_validate({"name": name.strip(), **facts})
     except ValueError:

@@ -30,7 +30,9 @@ def default_in(setup: Setup) -> ModelChoice:
     """The team's choice; else the platform's; else the medium tier of the first provider that has a model."""
     ref = setup.preferences.default_model or (setup.platform.default_model if setup.granted else "")
     provider_id, _, name = ref.partition("/")
-    if name and (account := setup.accounts.get(provider_id)):
+    account = setup.accounts.get(provider_id)
+    # The team's own endpoint need not have the model that the operator chose for the platform's.
+    if account and (setup.preferences.default_model or name in account.models):
         return choose(account, name, setup.thinking)
     if not setup.preferences.default_model:
         # The operator's choice gives way only to the team's own accounts, never to another that the operator pays for.

@@ -49,7 +49,7 @@ def credential_save(*, holder: Holder, provider: Provider, key: str = "", addres
         key = saved.secret.token
     if not key and provider.sign_in is SignIn.KEY:
         raise Invalid("Enter the API key.", attr="key")
-    named = [checking.clean_model(model)] if model.strip() else []
+    named = [checking.clean_model(provider, model)] if model.strip() else []
     known = saved.models.values() if saved and not provider.lists_models else provider.models
     account = Account(provider, holder.kind, address, Secret(token=key), merge_models(known), last_four=last_four(key))
     account, name = checking.checked(holder, account, named[0].name if named else "")
@@ -165,7 +165,7 @@ def model_describe(
     price: Price | None = None,
 ) -> None:
     """Add a model that the catalog lacks, or correct one. What is left out stays as the catalog has it."""
-    info = checking.clean_model(model, context_window=context_window, tier=tier, price=price)
+    info = checking.clean_model(provider, model, context_window=context_window, tier=tier, price=price)
     with holder.changing() as preferences:
         models = preferences.described.setdefault(provider.id, {})
         if info.name not in models and len(models) >= MAX_DESCRIBED:
@@ -178,9 +178,8 @@ def model_describe(
 
 def model_forget(*, holder: Holder, provider: Provider, model: str) -> None:
     with holder.changing() as preferences:
-        if preferences.described.get(provider.id, {}).pop(model, None) is None:
-            raise NotFound
-        holder.record("model.forgotten", f"{provider.id}/{model}")
+        if preferences.described.get(provider.id, {}).pop(model, None):
+            holder.record("model.forgotten", f"{provider.id}/{model}")
 
 
 def _store_listing(credentials: QuerySet[Credential], preferences: Preferences, account: Account) -> None:

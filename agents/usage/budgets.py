@@ -98,7 +98,7 @@ def reserve(
         for budget in budgets:
             standing = standings[budget.scope]
             if budget.output_room(standing.spent + standing.held, input_tokens, price) < output:
-                soon = timezone.now() + timedelta(seconds=random.uniform(0.5, 2))
+                soon = timezone.now() + timedelta(seconds=random.uniform(1, 3))
                 raise BudgetSpent(
                     f"{budget.name} is reserved by calls that are under way.", retry_at=soon, only_held=True
                 )

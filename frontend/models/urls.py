@@ -10,32 +10,32 @@ from teams.models import User
 
 def _for_team(view: View, permission: Permission) -> View:
     @team_view(permission)
-    def team_page(request: HttpRequest, actor: Actor, provider_id: str) -> HttpResponseBase:
-        return view(request, TeamHolder(actor), provider_id)
+    def team_page(request: HttpRequest, actor: Actor, provider_slug: str) -> HttpResponseBase:
+        return view(request, TeamHolder(actor), provider_slug)
 
     return team_page
 
 
 def _for_platform(view: View) -> View:
     @operator_view
-    def platform_page(request: HttpRequest, user: User, provider_id: str) -> HttpResponseBase:
-        return view(request, PlatformHolder(user), provider_id)
+    def platform_page(request: HttpRequest, user: User, provider_slug: str) -> HttpResponseBase:
+        return view(request, PlatformHolder(user), provider_slug)
 
     return platform_page
 
 
 _PROVIDER_PAGES = [
-    ("<slug:provider_id>/", providers.detail, "model-provider", Permission.VIEW_AGENT),
-    ("<slug:provider_id>/remove/", providers.remove, "model-provider-remove", Permission.CONFIGURE_AGENT),
-    ("<slug:provider_id>/refresh/", providers.refresh, "model-provider-refresh", Permission.CONFIGURE_AGENT),
-    ("<slug:provider_id>/describe/", providers.describe, "model-provider-describe", Permission.CONFIGURE_AGENT),
-    ("<slug:provider_id>/forget/", providers.forget, "model-provider-forget", Permission.CONFIGURE_AGENT),
+    ("<slug:provider_slug>/", providers.detail, "model-provider", Permission.VIEW_AGENT),
+    ("<slug:provider_slug>/remove/", providers.remove, "model-provider-remove", Permission.CONFIGURE_AGENT),
+    ("<slug:provider_slug>/refresh/", providers.refresh, "model-provider-refresh", Permission.CONFIGURE_AGENT),
+    ("<slug:provider_slug>/describe/", providers.describe, "model-provider-describe", Permission.CONFIGURE_AGENT),
+    ("<slug:provider_slug>/forget/", providers.forget, "model-provider-forget", Permission.CONFIGURE_AGENT),
 ]
 
 team_pages = [
     path("", views.models_tab, name="models"),
     path("logins/<slug:login_id>/", views.login_progress, name="model-login"),
-    path("<slug:provider_id>/login/", views.login_start, name="model-login-start"),
+    path("<slug:provider_slug>/login/", views.login_start, name="model-login-start"),
     *(path(route, _for_team(view, permission), name=name) for route, view, name, permission in _PROVIDER_PAGES),
 ]
 platform_pages = [

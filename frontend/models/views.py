@@ -14,7 +14,7 @@ from agents.providers.choice import ModelChoice
 from agents.providers.holders import Holder, PlatformHolder, TeamHolder
 from agents.providers.logins import attempts
 from agents.providers.models import DeviceLogin
-from agents.providers.selection import context_window, default_in, resolve_tier
+from agents.providers.selection import context_window, default_in, nearest_model, resolve_tier
 from agents.providers.setup import Setup, setup_for
 from frontend.models.forms import CredentialForm, DefaultForm, ModelForm
 from frontend.models.rows import provider_row, provider_rows
@@ -59,11 +59,12 @@ def first_model(request: HttpRequest, actor: Actor) -> HttpResponse:
     """Offers the models that the team can already use, or with `?provider=` that provider's form."""
     setup = setup_for(actor.team_id)
     default, _ = _default(setup)
-    provider_id = request.GET.get("provider") or (None if default else "anthropic")
+    provider_id = request.GET.get("provider") or (None if default or "model" in request.GET else "anthropic")
     provider = services.provider_named(provider_id) if provider_id else None
     form: ModelForm | CredentialForm
     if provider is None:
-        form = ModelForm(request.POST or None, accounts=setup.accounts, initial={"model": default and default.ref})
+        initial = {"model": request.GET.get("model") or (default and default.ref)}
+        form = ModelForm(request.POST or None, accounts=setup.accounts, initial=initial)
     else:
         holder = _first_holder(actor, provider, setup)
         saved = holder.saved_account(provider.id)
@@ -93,13 +94,13 @@ def first_model(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @team_view(Permission.CONFIGURE_AGENT)
 @require_POST
-def login_start(request: HttpRequest, actor: Actor, provider_id: str) -> HttpResponse:
+def login_start(request: HttpRequest, actor: Actor, provider_slug: str) -> HttpResponse:
     first_use = "first" in request.POST
     try:
-        login = attempts.login_start(actor=actor, provider=services.provider_named(provider_id))
-    except UpstreamFailure as refusal:
+        login = attempts.login_start(actor=actor, provider=services.provider_named(provider_slug))
+    except (Unprocessable, UpstreamFailure) as refusal:
         messages.error(request, refusal.detail)
-        return _back(actor, provider_id, first_use=first_use)
+        return _back(actor, provider_slug, first_use=first_use)
     return redirect(reverse("model-login", args=[actor.team.slug, login.pk]) + ("?first" if first_use else ""))
 
 
@@ -114,7 +115,11 @@ def login_progress(request: HttpRequest, actor: Actor, login_id: str) -> HttpRes
         return _back(actor, provider.id, first_use=first_use)
     if login.state == DeviceLogin.State.CONNECTED:
         messages.success(request, f"{provider.label} is connected.")
-        return redirect("first-model", actor.team.slug) if first_use else _back(actor, provider.id, first_use=False)
+        account = setup_for(actor.team_id).own.get(provider.id)
+        if first_use and account:
+            likely = f"{provider.id}/{nearest_model(account, Tier.MEDIUM)}"
+            return redirect(reverse("first-model", args=[actor.team.slug], query={"model": likely}))
+        return _back(actor, provider.id, first_use=first_use)
     return render(request, "models/login.html", {"login": login, "provider": provider, "first_use": first_use})
 
 

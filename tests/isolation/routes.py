@@ -57,6 +57,8 @@ ROUTES = {
     "session-earlier": Page(get="member"),
     "session-step": Page(get="member"),
     "session-send": Page(post="admin"),
+    "session-answer": Page(post="admin"),
+    "needs-you": Page(get="member"),
     "session-stop": Page(post="admin"),
     "session-delete": Page(post="admin"),
     "session-socket": Socket("member"),

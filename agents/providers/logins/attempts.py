@@ -17,14 +17,12 @@ from agents.providers.logins.flows import FLOWS
 from agents.providers.models import DeviceLogin
 from agents.providers.services import store_credential
 from retinue.core.encryption import Unreadable
-from retinue.core.errors import Forbidden, NotFound, UpstreamFailure
+from retinue.core.errors import Forbidden, NotFound, Unprocessable, UpstreamFailure
 from teams.access import Actor, Permission, actor_for_user, lock_as
 
 State = DeviceLogin.State
 
 SLOWER_SECONDS = 5
-# If the worker that claimed a poll dies, another takes over after this long.
-CLAIM = timedelta(seconds=3 * oauth.REQUEST_SECONDS)
 
 
 def login_start(*, actor: Actor, provider: Provider) -> DeviceLogin:
@@ -33,7 +31,7 @@ def login_start(*, actor: Actor, provider: Provider) -> DeviceLogin:
     if provider.id not in FLOWS:
         raise NotFound
     if problem := environment.subscription_problem(provider):
-        raise Forbidden(problem)
+        raise Unprocessable("login_unavailable", problem)
     try:
         started = oauth.run(FLOWS[provider.id].start())
     except (oauth.Refused, oauth.TryLater) as error:
@@ -74,7 +72,7 @@ def poll_due_logins() -> None:
     # Housekeeping serves every team.
     for login in DeviceLogin.unscoped.filter(poll_at__lte=timezone.now()).select_related("team", "user"):
         row = DeviceLogin.objects.of(login.team_id).filter(pk=login.pk)
-        if not row.filter(poll_at=login.poll_at).update(poll_at=timezone.now() + CLAIM):
+        if not row.filter(poll_at=login.poll_at).update(poll_at=timezone.now() + oauth.CLAIM):
             continue
         try:
             _advance(login)
@@ -89,12 +87,12 @@ def poll_due_logins() -> None:
 def _advance(login: DeviceLogin) -> None:
     if login.state == State.PENDING:
         if timezone.now() >= login.expires_at:
-            raise oauth.Refused("The code expired before it was entered.")
+            raise oauth.Refused(oauth.EXPIRED)
         answer = oauth.run(FLOWS[login.provider].poll(login.unseal(), login.user_code))
         if isinstance(answer, oauth.Pending):
             if answer.slow_down:
                 login.interval = answer.interval or login.interval + SLOWER_SECONDS
-            return _wait(login, or_else="The code expired before it was entered.")
+            return _wait(login, or_else=oauth.EXPIRED)
         # The vendor hands the tokens out once, so they are saved before anything else can fail.
         login.state = State.APPROVED
         login.seal(answer.model_dump_json())

@@ -5,11 +5,10 @@ from agents.providers.environment import variable
 from agents.providers.logins import oauth
 from agents.providers.logins.oauth import OAuthError, Pending, Refused, Started
 
-_EXPIRED = "The code expired before it was entered."
 _ENDINGS = {
     "access_denied": "The sign-in was declined on GitHub.",
-    "expired_token": _EXPIRED,
-    "token_expired": _EXPIRED,
+    "expired_token": oauth.EXPIRED,
+    "token_expired": oauth.EXPIRED,
     "device_flow_disabled": "The operator must switch on device flow in the GitHub OAuth app.",
     "incorrect_client_credentials": "GitHub does not know RETINUE_COPILOT_CLIENT_ID. The operator must correct it.",
 }

@@ -1,5 +1,6 @@
 """What the two device logins share. Their addresses come from the operator, so they are trusted."""
 
+import asyncio
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from datetime import timedelta
@@ -16,7 +17,10 @@ from retinue.core.database import release_connection
 
 T = TypeVar("T")
 
+EXPIRED = "The code expired before it was entered."
 REQUEST_SECONDS = 20
+# A worker's claim on a step: longer than `run` can take, and what a killed worker delays the others by.
+CLAIM = timedelta(seconds=3 * REQUEST_SECONDS)
 
 
 class Refused(Exception):
@@ -61,10 +65,10 @@ def run(work: Coroutine[Any, Any, T]) -> T:
     """Raises only Refused and TryLater, neither chained to an error that could quote a token."""
     release_connection()
     try:
-        return eventloop.run(work)
+        return eventloop.run(asyncio.wait_for(work, 2 * REQUEST_SECONDS))
     except OAuthError as error:
         problem = TryLater(f"The sign-in service answered: {error}.")
-    except httpx2.HTTPError as error:
+    except (httpx2.HTTPError, TimeoutError) as error:
         problem = TryLater(f"The sign-in service cannot be reached ({type(error).__name__}).")
     except (ValueError, KeyError, TypeError):
         problem = TryLater("The sign-in service gave an answer that Retinue does not understand.")

@@ -15,8 +15,6 @@ from agents.providers.setup import changing_team, setup_for
 from retinue.core.database import release_connection
 from retinue.core.interrupt import Interrupt
 
-# Longer than the request can take, and what a killed worker's claim delays the others by.
-CLAIM = timedelta(seconds=3 * oauth.REQUEST_SECONDS)
 AHEAD = timedelta(minutes=2)
 WAIT_SECONDS = 0.1
 
@@ -34,7 +32,7 @@ def refreshed(team_id: int, stale: Account, interrupt: Interrupt | None) -> Acco
         if (current.credential_id, current.generation) != (stale.credential_id, stale.generation):
             return current
         now = timezone.now()
-        if row.exclude(refreshing_until__gt=now).update(refreshing_until=now + CLAIM):
+        if row.exclude(refreshing_until__gt=now).update(refreshing_until=now + oauth.CLAIM):
             _refresh(team_id, stale, row)
         else:
             release_connection()
