@@ -1,7 +1,6 @@
 """The commands that run a server."""
 
 import errno
-import gc
 import signal
 import socket
 import threading
@@ -67,7 +66,7 @@ def _serve(*, listener: socket.socket | None, with_worker: bool) -> None:
         signal.signal(signum, lambda *_: stop.set())
     with ExitStack() as running:
         if with_worker:
-            from retinue.server.worker import working
+            from retinue.server.worker import warm_up, working
             from runners.sandbox import SandboxError
 
             try:
@@ -83,9 +82,9 @@ def _serve(*, listener: socket.socket | None, with_worker: bool) -> None:
             _greet()
         else:
             typer.echo("The worker is ready.")
+        if with_worker:
+            warm_up()
         release_connection()
-        # What start-up made lives for ever, so the collector need not walk it again.
-        gc.freeze()
         stop.wait()
         typer.echo("Stopping. Sessions at work go on at the next start.")
 

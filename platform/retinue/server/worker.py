@@ -1,5 +1,6 @@
 """Runs a Celery worker, and the runner that it wakes, inside this process."""
 
+import gc
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,6 +8,8 @@ from contextlib import contextmanager
 from celery.worker import state
 from django.conf import settings
 
+from agents.llm.client import preload
+from agents.providers.setup import load_platform
 from retinue.server.celery import app
 from runners.sessions.scheduling import SHARED_QUEUE, queue_of
 from runners.worker.runner import LocalRunner
@@ -35,3 +38,19 @@ def working() -> Iterator[LocalRunner]:
             state.should_stop = 0  # type: ignore[assignment]  # the exit code
             thread.join(timeout=10)
             state.should_stop = None
+
+
+def warm_up() -> None:
+    """Load, in the background, the SDK that the first session would otherwise wait two seconds for.
+
+    Each takes tens of megabytes, so the others wait until a team uses them.
+    """
+    wires = {account.provider.wire for account in load_platform().accounts.values()}
+
+    def load() -> None:
+        for wire in wires:
+            preload(wire)
+        # What start-up made lives for ever, so the collector need not walk it again.
+        gc.freeze()
+
+    threading.Thread(target=load, name="warm-up", daemon=True).start()
