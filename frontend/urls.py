@@ -8,6 +8,7 @@ team_pages: list[URLPattern | URLResolver] = [
     path("", include("frontend.skills.urls")),
     path("", include("frontend.usage.urls")),
     path("", include("frontend.extensions.urls")),
+    path("", include("frontend.requests.urls")),
 ]
 
 urlpatterns = [

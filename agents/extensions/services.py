@@ -99,9 +99,8 @@ def settings_save(*, actor: Actor, name: str, values: Mapping[str, Any], version
     except SettingsError as invalid:
         faults = {str((each["loc"] or ["__all__"])[0]): each["msg"] for each in invalid.errors()}
         raise ValidationError({field: text.removeprefix("Value error, ") for field, text in faults.items()}) from None
-    if changed := sorted(
-        key for key in before | choice.settings if before.get(key, ...) != choice.settings.get(key, ...)
-    ):
+    after = choice.settings
+    if changed := sorted(field for field in before | after if before.get(field, ...) != after.get(field, ...)):
         choice.save()
         audit.record(actor=actor, action="extension.configured", target=name, details={"fields": changed})
 

@@ -63,6 +63,7 @@ class Transcript:
     def __init__(self, stretch: Iterable[Event] = ()) -> None:
         self.turns: list[Turn] = []
         self._calls: dict[str, CallStep] = {}
+        self._requests: dict[str, dict[str, Any]] = {}
         for event in stretch:
             self.add(event)
 
@@ -103,6 +104,11 @@ class Transcript:
                 return self._note(turn, Step(seq=event.seq, template="sessions/steps/retry.html", data=data))
             case events.Recorded():
                 return self._record(event.seq, data.kind, data.data, turn)
+            case events.RequestOpened():
+                self._requests[data.request_id] = data.public()
+            case events.RequestClosed():
+                asked = self._requests.get(data.request_id, {})
+                return self._record(event.seq, event.type, asked | data.public(), turn)
             case events.CancelRequested():
                 turn.stopped_by = data.author
             case events.StatusChanged() if data.status in ENDED:

@@ -25,6 +25,7 @@ class Effect(StrEnum):
     WRITES = "writes"
     RUNS = "runs"
     NETWORK = "network"
+    COORDINATES = "coordinates"  # touches nothing but the sessions of its own tree
 
 
 @dataclass(frozen=True)
@@ -77,6 +78,11 @@ class Tool(Generic[Arguments]):
     def only_reads(self) -> bool:
         return self.effects == {Effect.READS}
 
+    @property
+    def changes_nothing(self) -> bool:
+        """Read-only subagents get only these tools."""
+        return bool(self.effects) and self.effects <= {Effect.READS, Effect.COORDINATES}
+
 
 @dataclass(frozen=True)
 class Draft:
@@ -106,6 +112,18 @@ class SessionView(Protocol):
     def interrupt(self) -> Interrupt: ...
 
     @property
+    def depth(self) -> int:
+        """0 for a root, 1 for its children, and so on."""
+
+    @property
+    def subagent(self) -> str | None:
+        """A child's subagent, by name."""
+
+    @property
+    def read_only(self) -> bool:
+        """Its tools are filtered already. A hook must not write or run anything on its behalf either."""
+
+    @property
     def sandbox(self) -> Sandbox:
         """The workspace's sandbox, for extensions that are available only where there is one."""
 
@@ -115,7 +133,7 @@ class SessionView(Protocol):
 
     @property
     def has_unread(self) -> bool:
-        """Whether a message has come since the model last spoke. A tool that waits should then return."""
+        """Whether a message, not mere news, has come since the model spoke. A tool that waits should then return."""
 
     def records(self, kind: str) -> Sequence[Recorded]:
         """The records of one kind, oldest first. They are an extension's only lasting state."""
@@ -123,8 +141,13 @@ class SessionView(Protocol):
     def record(self, kind: str, data: dict[str, Any], *, text: str = "", internal: bool = False) -> None:
         """Add a record, stored with the step in progress. The model is told `text`; people never are."""
 
-    def ask_person(self, key: str, need: Need, *, patience: timedelta) -> RequestClosed | Wait:
-        """Open a request, once for each key, and return how it ended or a wait. Unattended, it ends at once."""
+    def ask_person(
+        self, key: str, need: Need, *, patience: timedelta, until_message: bool = False
+    ) -> RequestClosed | Wait:
+        """Open a request, once for each key, and return how it ended or a wait. Unattended, it ends at once.
+
+        With `until_message`, a person's message withdraws it, so that the model reads the message instead.
+        """
 
     def ask_model(self, draft: Draft, *, purpose: str) -> Reply:
         """Make one metered call beside the conversation. Raises ModelFailure or BudgetSpent."""

@@ -39,6 +39,9 @@ class View:
         self.root_id = session.root_id
         self.team_id = session.team_id
         self.role = Role.CHILD if session.parent_id else Role.ROOT
+        self.depth = session.depth
+        self.subagent = session.subagent
+        self.read_only = session.read_only
         self.unattended = session.unattended
         self.configuration = session.snapshot.configuration
         self.model = ModelChoice.model_validate(session.model_choice)
@@ -50,7 +53,7 @@ class View:
 
     @property
     def has_unread(self) -> bool:
-        return self._journal.history.has_unread
+        return self._journal.history.person_spoke_last
 
     def records(self, kind: str) -> Sequence[Recorded]:
         return self._journal.history.records.get(kind, ())
@@ -58,15 +61,23 @@ class View:
     def record(self, kind: str, data: dict[str, Any], *, text: str = "", internal: bool = False) -> None:
         self._journal.add(Recorded(kind=kind, data=data, text=storable(text), internal=internal))
 
-    def ask_person(self, key: str, need: Need, *, patience: timedelta) -> RequestClosed | Wait:
+    def ask_person(
+        self, key: str, need: Need, *, patience: timedelta, until_message: bool = False
+    ) -> RequestClosed | Wait:
         history = self._journal.history
         request_id = sha256(f"{self.id} {key}".encode()).hexdigest()[:ID_LENGTH]
         if request_id not in history.open_requests and request_id not in history.closed_requests:
             self._journal.add(RequestOpened(request_id=request_id, expires_at=timezone.now() + patience, **dict(need)))
         if opened := history.open_requests.get(request_id):
-            if not self.unattended and timezone.now() < opened.expires_at:
+            outcome: Literal["unattended", "withdrawn", "expired"]
+            if self.unattended:
+                outcome = "unattended"
+            elif until_message and history.person_spoke_last:
+                outcome = "withdrawn"
+            elif timezone.now() >= opened.expires_at:
+                outcome = "expired"
+            else:
                 return Wait(opened.waiting_for, opened.expires_at)
-            outcome: Literal["unattended", "expired"] = "unattended" if self.unattended else "expired"
             self._journal.add(RequestClosed(request_id=request_id, outcome=outcome))
         return history.closed_requests[request_id]
 
@@ -77,7 +88,7 @@ class View:
         session = self._journal.session
         self._journal.commit()
         metered = metered_call(
-            payer=Payer(self.team_id, self.id, self.root_id, session.starter_id, "", purpose),
+            payer=Payer(self.team_id, self.id, self.root_id, session.starter_id, self.subagent or "", purpose),
             model=draft.model,
             request=draft.request,
             on_delta=on_delta,

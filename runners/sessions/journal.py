@@ -12,9 +12,10 @@ from django.utils import timezone
 
 from agents.llm.messages import Usage
 from retinue.core import feed
-from runners.sessions import events, inbox, scheduling
+from retinue.core.errors import Conflict
+from runners.sessions import events, inbox, reports, scheduling, tree
 from runners.sessions.history import History
-from runners.sessions.models import Event, Mail, Session
+from runners.sessions.models import Event, Mail, PendingRequest, Session
 from runners.sessions.states import ENDED, Status, WaitingFor
 
 NOT_RUN = "The session stopped before this call could run."
@@ -104,17 +105,21 @@ class Journal:
         """Give up the lease. Mail that came meanwhile is seen here, under the lock that its sender needs."""
         if not inbox.lock_tree(self.session):
             raise LeaseLost
+        answer = self.history.answer
         if self._settle_mail(rest):
             rest = Rest(Status.CANCELLED)
         if rest.status in ENDED:
             self._close_open_calls()
-        if rest.status in (Status.FAILED, Status.CANCELLED):
+        stopped = rest.status in (Status.FAILED, Status.CANCELLED)
+        if stopped:
             for request_id in list(self.history.open_requests):
                 self.add(events.RequestClosed(request_id=request_id, outcome="withdrawn"))
         if self._mail().filter(kind__in=inbox.WAKES.get(rest.status, ())).exists():
-            if rest.status in (Status.FAILED, Status.CANCELLED):
+            if stopped:
                 self.add(events.StatusChanged(status=rest.status, error=rest.error))
             rest = Rest(Status.QUEUED)
+        elif rest.status == Status.COMPLETED and tree.children_at_work(self.session).exists():
+            rest = Rest(Status.WAITING, WaitingFor.SUBAGENTS)
         self.add(events.StatusChanged(status=rest.status, waiting_for=rest.waiting_for, error=rest.error))
         self._store(
             status=rest.status,
@@ -123,6 +128,11 @@ class Journal:
             due_at=rest.until,
             lease_generation=self.session.lease_generation + 1,
         )
+        if stopped:
+            for child in tree.children_at_work(self.session):
+                cancel_tree(child, author="Retinue, because its parent stopped")
+        if self.session.parent_id and self.session.has_ended:
+            reports.report_to_parent(self.session, answer=answer)
 
     def _mail(self) -> QuerySet[Mail]:
         mail = Mail.objects.of(self.session.pk)
@@ -139,6 +149,21 @@ class Journal:
             text = INTERRUPTED if call.id in self.history.started_calls else NOT_RUN
             self.add(events.ToolFinished(call_id=call.id, name=call.name, text=text, is_error=True))
 
+    def _store_requests(self) -> None:
+        session = self.session
+        for event in self._events:
+            if event.type not in (events.RequestOpened.type, events.RequestClosed.type):
+                continue
+            match event.data:
+                case events.RequestOpened(request_id=request_id, expires_at=expires_at):
+                    PendingRequest(
+                        id=request_id, team_id=session.team_id, session=session, body=event.body, expires_at=expires_at
+                    ).save(force_insert=True)
+                case events.RequestClosed(request_id=request_id):
+                    PendingRequest.objects.of(session.team_id).filter(pk=request_id).delete()
+            # The root's page shows its whole tree's requests.
+            feed.publish_on_commit(Session(pk=session.root_id).topic, {"type": "changed"})
+
     def _store(self, **fields: Any) -> None:
         session = self.session
         fields = self._changes | fields | {"worked_seconds": self.worked_seconds, "updated_at": timezone.now()}
@@ -147,8 +172,39 @@ class Journal:
             raise LeaseLost
         # Unscoped: each event names its session.
         Event.unscoped.bulk_create(self._events)
+        self._store_requests()
         if self._mail_taken:
             Mail.objects.of(session.pk).filter(pk__in=self._mail_taken).delete()
         vars(session).update(fields)
         self._events, self._changes, self._mail_taken = [], {}, []
-        feed.publish_on_commit(session.topic, {"type": "changed"})
+        # A child also shows in the transcripts above it.
+        for session_id in {session.pk, session.parent_id or session.pk, session.root_id}:
+            feed.publish_on_commit(Session.topic_of(session_id), {"type": "changed"})
+
+
+@transaction.atomic
+def cancel_tree(session: Session, *, author: str) -> None:
+    """Cancel a session and everything below it."""
+    session = inbox.locked(session)
+    if session.has_ended:
+        return
+    inbox.post(session, Mail.Kind.CANCEL, events.CancelRequested(author=author))
+    if session.status == Status.RUNNING:
+        for child in tree.children_at_work(session):
+            cancel_tree(child, author=author)
+    else:
+        # Nobody holds the lease, so the row's lock stands in for it, and the cancel needs no worker.
+        Journal(session).release(Rest(Status.CANCELLED))
+
+
+def reopen_ancestors(session: Session) -> None:
+    """Call in the transaction that sets a child to work again, so that no session above it counts as ended."""
+    while session.parent_id:
+        session = inbox.locked(Session(pk=session.parent_id, root_id=session.root_id, team_id=session.team_id))
+        if session.status == Status.COMPLETED:
+            Journal(session).release(Rest(Status.WAITING, WaitingFor.SUBAGENTS))
+        elif session.has_ended:
+            raise Conflict(
+                "parent_stopped",
+                "The session that started this subagent has stopped. Send your message there: it can resume this one.",
+            )

@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from retinue.core.ids import ID_LENGTH, new_id
 from runners.sessions.configuration import Configuration
-from runners.sessions.events import EVENT_TYPES, SCHEMA_VERSION, EventData
+from runners.sessions.events import EVENT_TYPES, SCHEMA_VERSION, EventData, RequestOpened
 from runners.sessions.states import ENDED, Status, WaitingFor
 from teams.scoping import ScopedManager, TeamOwned
 
@@ -18,8 +18,9 @@ class Snapshot(TeamOwned):
     """A team's configuration as it stood at some moment. Never changed, and shared by sessions."""
 
     digest = models.CharField(max_length=64)
-    # The set that `content` names. The key keeps it, and its files, from being collected.
+    # The sets that `content` names. The keys keep them, and their files, from being collected.
     skill_set = models.ForeignKey("skills.SkillSet", models.RESTRICT, null=True, related_name="+")
+    subagent_set = models.ForeignKey("subagents.SubagentSet", models.RESTRICT, null=True, related_name="+")
     content = models.TextField()
 
     class Meta:
@@ -43,6 +44,15 @@ class Session(TeamOwned):
     title = models.CharField(max_length=TITLE_LENGTH)
     model_choice = models.JSONField()
     created_at = models.DateTimeField(default=timezone.now)
+
+    # Set only on a child
+    depth = models.SmallIntegerField(default=0)
+    subagent = models.TextField(null=True)  # noqa: DJ001
+    model_reason = models.TextField(null=True)  # noqa: DJ001
+    read_only = models.BooleanField(default=False)
+    parallel_limit = models.SmallIntegerField(null=True)  # how many children of its root may run at once
+    turn_limit = models.IntegerField(null=True)
+    minute_limit = models.IntegerField(null=True)
 
     # What the event log adds up to, kept here for lists.
     status = models.CharField(max_length=16, choices=Status)
@@ -82,7 +92,11 @@ class Session(TeamOwned):
     @property
     def topic(self) -> str:
         """Its name on the live feed."""
-        return f"session.{self.id}"
+        return self.topic_of(self.id)
+
+    @staticmethod
+    def topic_of(session_id: str) -> str:
+        return f"session.{session_id}"
 
 
 class Event(models.Model):
@@ -124,6 +138,20 @@ class Mail(models.Model):
     @property
     def data(self) -> EventData:
         return EVENT_TYPES[self.type].model_validate_json(self.body)
+
+
+class PendingRequest(TeamOwned):
+    """A question or approval of the event log that is still open, kept here for lists."""
+
+    id = models.CharField(primary_key=True, max_length=ID_LENGTH)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    body = models.TextField()
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField()
+
+    @cached_property
+    def request(self) -> RequestOpened:
+        return RequestOpened.model_validate_json(self.body)
 
 
 class IdempotencyKey(TeamOwned):

@@ -1,19 +1,20 @@
 """Questions and approvals, from the side of the person who answers them."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from typing import Literal
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.dispatch import Signal
 from django.utils import timezone
 
+from retinue.core import feed
 from retinue.core.errors import Conflict, Invalid
 from retinue.core.text import storable
 from runners.sessions import inbox
 from runners.sessions.access import require_steering
 from runners.sessions.events import RequestClosed, RequestOpened
-from runners.sessions.models import Event, Mail, Session
+from runners.sessions.models import PendingRequest, Session
 from teams.access import Actor, Permission, lock_team
 
 MAX_ANSWER_LENGTH = 20_000
@@ -22,27 +23,22 @@ MAX_ANSWER_LENGTH = 20_000
 request_answered = Signal()
 
 
-@dataclass(frozen=True)
-class OpenRequest:
-    session: Session
-    request: RequestOpened
-
-
-def open_requests(session: Session) -> list[OpenRequest]:
+def open_requests(session: Session) -> QuerySet[PendingRequest]:
     """What still waits for a person in the session's whole tree, oldest first."""
-    tree = Session.objects.of(session.team_id).filter(root_id=session.root_id)
-    # Unscoped: both are limited to the tree. Mail is read first, because it turns into events.
-    answered = list(Mail.unscoped.filter(session__in=tree, type=RequestClosed.type))
-    logged = list(Event.unscoped.filter(session__in=tree, type__in=[RequestOpened.type, RequestClosed.type]))
-    known = [mail.data for mail in answered] + [event.data for event in logged]
-    closed = {each.request_id for each in known if isinstance(each, RequestClosed)}
-    return [
-        OpenRequest(event.session, data)
-        for event in sorted(logged, key=lambda event: event.created_at)
-        if isinstance(data := event.data, RequestOpened)
-        and data.request_id not in closed
-        and data.expires_at > timezone.now()
-    ]
+    return _open(session.team_id).filter(session__root_id=session.root_id).select_related("session")
+
+
+def waiting_on(actor: Actor) -> QuerySet[PendingRequest]:
+    """The open requests of the sessions that a person started, and of their children."""
+    return _open(actor.team_id).filter(session__starter=actor.user)
+
+
+def count_sessions_waiting_on(actor: Actor) -> int:
+    return len(set(waiting_on(actor).values_list("session__root_id")))
+
+
+def _open(team_id: int) -> QuerySet[PendingRequest]:
+    return PendingRequest.objects.of(team_id).filter(expires_at__gt=timezone.now()).order_by("created_at", "pk")
 
 
 @transaction.atomic
@@ -59,7 +55,7 @@ def request_answer(
     require_steering(actor, session)
     lock_team(actor.team_id)
     inbox.lock_tree(session)
-    found = next((each for each in open_requests(session) if each.request.request_id == request_id), None)
+    found = open_requests(session).filter(pk=storable(request_id)).first()
     if found is None:
         raise Conflict("request_closed", "No such request is open. It may have been answered, or have run out of time.")
     if for_team:
@@ -71,13 +67,19 @@ def request_answer(
     answer = RequestClosed(
         request_id=request_id,
         outcome=_outcome(found.request, answers, approve),
-        answers=tuple(storable(each).strip() for each in answers),
-        note=storable(note).strip(),
+        answers=tuple(map(_tidy, answers)),
+        note=_tidy(note),
         for_team=for_team,
         author=actor.label,
     )
     inbox.send_news(found.session, answer)
+    found.delete()
+    feed.publish_on_commit(Session(pk=session.root_id).topic, {"type": "changed"})
     request_answered.send(Session, actor=actor, session=found.session, request=found.request, answer=answer)
+
+
+def _tidy(text: str) -> str:
+    return storable(text).replace("\r\n", "\n").strip()
 
 
 def _outcome(
@@ -87,6 +89,8 @@ def _outcome(
         if approve is None or answers:
             raise Invalid("This is an approval: approve or deny it.", attr="approve")
         return "approved" if approve else "denied"
+    if approve is not None:
+        raise Invalid("These are questions: answer them.", attr="approve")
     if len(answers) != len(request.questions) or not all(each.strip() for each in answers):
         raise Invalid(f"Give an answer to each question; there are {len(request.questions)}.", attr="answers")
     return "answered"

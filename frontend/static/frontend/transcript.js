@@ -52,12 +52,14 @@ function place(html) {
   const focused = document.activeElement;
   for (const fragment of [...template.content.children]) {
     for (const details of fragment.querySelectorAll("details[id]")) details.open = opened.get(details.id) ?? details.open;
+    // A form that is already shown may hold what someone is typing.
+    for (const fresh of fragment.querySelectorAll("[data-keep]")) fresh.replaceWith(byId(fresh.id) ?? fresh);
     const old = byId(fragment.id);
     if (old) old.replaceWith(fragment);
     else byId(fragment.dataset.into)?.append(fragment);
     htmx.process(fragment);
   }
-  if (!focused.isConnected) byId(focused.id)?.focus({ preventScroll: true });
+  if (document.activeElement !== focused) (focused.isConnected ? focused : byId(focused.id))?.focus({ preventScroll: true });
   refreshTimes();
 }
 
