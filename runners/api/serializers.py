@@ -3,7 +3,7 @@ from typing import Any
 from drf_spectacular.utils import extend_schema_field
 from rest_framework import serializers
 
-from runners.sessions import log
+from runners.sessions import log, tree
 from runners.sessions.models import Event, Session
 from runners.sessions.states import Mode, Status, WaitingFor
 from teams.api.serializers import StrictSerializer
@@ -56,6 +56,12 @@ class UsageOutput(serializers.Serializer[Session]):
     cost = serializers.FloatField(allow_null=True, help_text="In US dollars. Null where a price is unknown.")
 
 
+class SessionPage(serializers.ListSerializer[Session]):
+    def to_representation(self, data: Any) -> Any:
+        self.context["total_costs"] = tree.total_costs(data)
+        return super().to_representation(data)
+
+
 class SessionOutput(serializers.Serializer[Session]):
     id = serializers.CharField()
     # The serializer's own `parent` attribute is untouched: declared fields are moved off the class.
@@ -66,8 +72,11 @@ class SessionOutput(serializers.Serializer[Session]):
     result = serializers.CharField(allow_null=True, help_text="The agent's last answer.")
     error = serializers.CharField(allow_null=True, help_text="Why it failed, or which budget it waits for.")
     model = serializers.CharField()
+    subagent = serializers.CharField(allow_null=True, help_text="A child's subagent, by name.")
+    model_reason = serializers.CharField(allow_null=True, help_text="Why a child got its model.")
     verification = serializers.CharField(allow_null=True, help_text="Null where the work was not checked.")
-    usage = UsageOutput(source="*")
+    usage = UsageOutput(source="*", help_text="Its own, without its children's.")
+    total_cost = serializers.SerializerMethodField(help_text="With every session below it. Null where unknown.")
     context_tokens = serializers.IntegerField()
     context_window = serializers.IntegerField()
     unattended = serializers.BooleanField()
@@ -76,6 +85,13 @@ class SessionOutput(serializers.Serializer[Session]):
     last_seq = serializers.IntegerField(help_text="Follow the stream from here to see only what comes next.")
     created_at = serializers.DateTimeField()
     updated_at = serializers.DateTimeField()
+
+    class Meta:
+        list_serializer_class = SessionPage
+
+    def get_total_cost(self, session: Session) -> float | None:
+        cost = (self.context.get("total_costs") or tree.total_costs([session]))[session.pk]
+        return None if cost is None else float(cost)
 
 
 class EventOutput(serializers.Serializer[Any]):

@@ -6,7 +6,8 @@ from django.conf import settings
 
 from agents.llm.failures import FailureKind, ModelFailure
 from runners.sessions.history import History
-from runners.sessions.journal import Journal
+from runners.sessions.journal import Journal, Rest
+from runners.sessions.states import Status
 
 MAX_REPEATED_FAILURES = 5
 MAX_RETRIES = 10
@@ -16,17 +17,23 @@ MAX_RETRY_AFTER_SECONDS = 6 * 60 * 60
 
 def reason_to_stop(journal: Journal) -> str | None:
     """Each limit counts from the last message, so that a person can always let the session go on."""
-    history = journal.history
+    history, session = journal.history, journal.session
+    max_turns = min(session.turn_limit or settings.RETINUE_MAX_TURNS, settings.RETINUE_MAX_TURNS)
+    max_minutes = min(session.minute_limit or settings.RETINUE_MAX_MINUTES, settings.RETINUE_MAX_MINUTES)
+    if history.last_turn:
+        return history.last_turn.reason
     if history.repeated_failures >= MAX_REPEATED_FAILURES:
         fault = "made the same failing call" if history.reply and history.reply.message.calls else "gave an empty reply"
-        reason = f"The agent {fault} {MAX_REPEATED_FAILURES} times in a row."
-    elif history.turns >= settings.RETINUE_MAX_TURNS:
-        reason = f"The agent reached the limit of {settings.RETINUE_MAX_TURNS:,} turns for one message."
-    elif journal.worked_seconds >= settings.RETINUE_MAX_MINUTES * 60:
-        reason = f"The agent reached the limit of {settings.RETINUE_MAX_MINUTES:,} minutes for one message."
-    else:
-        return None
-    return f"{reason} Send a message to let it go on."
+        return f"The agent {fault} {MAX_REPEATED_FAILURES} times in a row."
+    if history.turns >= max_turns:
+        return f"The agent reached the limit of {max_turns:,} turns for one message."
+    if journal.worked_seconds >= max_minutes * 60:
+        return f"The agent reached the limit of {max_minutes:,} minutes for one message."
+    return None
+
+
+def stopped(reason: str) -> Rest:
+    return Rest(Status.FAILED, error=f"{reason} Send a message to let it go on.")
 
 
 def retry_delay(failure: ModelFailure, history: History) -> float | None:

@@ -46,7 +46,7 @@ class Loop:
             elif self.history.answer is not None:
                 rest = self._finish(self.history.answer)
             elif reason := limits.reason_to_stop(self.journal):
-                rest = Rest(Status.FAILED, error=reason)
+                rest = self._wind_up(reason)
             else:
                 rest = self._ask_model() or self._run_tools()
             if rest:
@@ -65,8 +65,18 @@ class Loop:
         wait = self.toolbox.run_open_calls()
         return Rest(Status.WAITING, wait.reason, wait.until) if wait else None
 
+    def _wind_up(self, reason: str) -> Rest | None:
+        """Stop at a limit. A child is first asked for its report."""
+        if self.view.depth and not self.history.last_turn:
+            self.journal.add(events.LastTurn(reason=reason, after_turns=self.history.turns))
+        if self.history.last_turn and self.history.turns == self.history.last_turn.after_turns:
+            return self._ask_model()
+        return limits.stopped(reason)
+
     def _finish(self, answer: str) -> Rest | None:
         self.journal.change(result=answer)
+        if self.history.last_turn:
+            return limits.stopped(self.history.last_turn.reason)
         self.journal.commit()
         for extension in self.extensions:
             match extension.before_finish(answer):
@@ -99,9 +109,10 @@ class Loop:
             system=self.history.prompt.system,
             tools=self.history.prompt.tools,
             messages=tuple(self.history.messages),
+            may_call_tools=not self.history.last_turn,
             thinking=model.thinking,
             cache_key=self.view.id,
-            from_person=self.history.person_spoke_last,
+            from_person=self.history.person_spoke_last and not self.view.depth,
         )
         draft = Draft(model, request, self.history.overflowed)
         for extension in self.extensions:

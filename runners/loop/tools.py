@@ -35,7 +35,8 @@ class Toolbox:
         self.tools: dict[str, Tool[Any]] = {}
         for extension in extensions:
             for tool in extension.tools():
-                self.tools.setdefault(tool.name, tool)
+                if tool.changes_nothing or not journal.session.read_only:
+                    self.tools.setdefault(tool.name, tool)
 
     def run_open_calls(self) -> Wait | None:
         """Run the calls in order, neighbouring reads together, until all have results or one has to wait."""
@@ -83,6 +84,8 @@ class Toolbox:
         tool = self.tools.get(requested.name)
         if history.reply.stop == Stop.LENGTH:
             return Deny(CUT_SHORT)
+        if history.last_turn:
+            return Deny(f"{history.last_turn.reason} This call was not run.")
         if tool is None:
             return Deny(f"There is no tool named {requested.name}. Use one of: {', '.join(self.tools)}.")
         if requested.id in history.started_calls and not (tool.only_reads or tool.idempotent):

@@ -1,6 +1,7 @@
 """A running session as its extensions see it."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from datetime import timedelta
 from hashlib import sha256
 from typing import Any, Literal
@@ -87,8 +88,10 @@ class View:
     def metered(self, draft: Draft, *, purpose: str, on_delta: Callable[[list[Delta]], None] | None = None) -> Metered:
         session = self._journal.session
         self._journal.commit()
+        stands_in = purpose == "turn" and draft.model.ref != self.model.ref
+        payer = Payer(self.team_id, self.id, self.root_id, session.starter_id, self.subagent or "", purpose)
         metered = metered_call(
-            payer=Payer(self.team_id, self.id, self.root_id, session.starter_id, self.subagent or "", purpose),
+            payer=replace(payer, instead_of=self.model.ref) if stands_in else payer,
             model=draft.model,
             request=draft.request,
             on_delta=on_delta,

@@ -16,3 +16,4 @@ class Configuration(Frozen):
     model: ModelChoice
     extensions: tuple[EnabledExtension, ...]
     skill_set: str | None = None  # its digest, for `skills.sets.frozen_skills`
+    subagent_set: str = ""  # its digest, for `subagents.sets.offers`

@@ -90,6 +90,14 @@ class Retrying(EventData):
     failure: FailureKind
 
 
+class LastTurn(EventData):
+    """A child has met a limit. It gets one more turn, without tools, so that its work is not lost to its parent."""
+
+    type = "session.last_turn"
+    reason: str
+    after_turns: int
+
+
 class Recorded(EventData):
     """An extension's state, or news for it from outside. The model is told `text`, which is never public."""
 

@@ -4,6 +4,8 @@ from agents.llm.failures import FailureKind
 from agents.llm.messages import AssistantMessage, Message, ToolCall, ToolMessage, UserMessage
 from runners.sessions import events
 
+REPORT_NOW = "This is your last turn, without tools. Report what you found or did, and what remains."
+
 
 class History:
     def __init__(self) -> None:
@@ -19,7 +21,6 @@ class History:
         self.started_calls: set[str] = set()
         # Providers accept nothing between calls and their results, so what is said meanwhile waits here.
         self._held_back: list[UserMessage] = []
-        self.has_unread = False
         self.person_spoke_last = False
 
         # Counted since a person last spoke.
@@ -27,6 +28,7 @@ class History:
         self.retries = 0
         self.overflowed = False
         self.repeated_failures = 0
+        self.last_turn: events.LastTurn | None = None
         self._failed_round: list[tuple[str, str]] | None = None
         self._round_failed = True
 
@@ -44,6 +46,10 @@ class History:
                 self._tell(event.text)
                 self.person_spoke_last = True
                 self.turns = self.retries = self.repeated_failures = 0
+                self.last_turn = None
+            case events.LastTurn():
+                self.last_turn = event
+                self._tell(f"<notice>\n{event.reason} {REPORT_NOW}\n</notice>")
             case events.Recorded():
                 self.records.setdefault(event.kind, []).append(event)
                 if event.text:
@@ -65,14 +71,13 @@ class History:
                 self.closed_requests.setdefault(event.request_id, event)
 
     def _tell(self, text: str) -> None:
-        self.has_unread = True
         (self._held_back if self.open_calls else self.messages).append(UserMessage(text=text))
 
     def _hear(self, seq: int, reply: events.AssistantSaid) -> None:
         self.reply, self.reply_seq = reply, seq
         self.open_calls = {call.id: call for call in reply.message.calls}
         self.started_calls = set()
-        self.has_unread = self.person_spoke_last = self.overflowed = False
+        self.person_spoke_last = self.overflowed = False
         self.turns += 1
         self.retries = 0
         self._round_failed = not reply.is_answer

@@ -1,5 +1,7 @@
 """How everyone but the lease's holder reaches a session."""
 
+from datetime import datetime
+
 from django.db import transaction
 from django.utils import timezone
 
@@ -44,7 +46,7 @@ def post(session: Session, kind: str, data: events.EventData) -> None:
 
 
 @transaction.atomic
-def send_message(session: Session, message: events.UserSaid) -> None:
+def send_message(session: Session, message: events.UserSaid, *, queued_at: datetime | None = None) -> None:
     session = locked(session)
     if Mail.objects.of(session.pk).filter(kind__in=MESSAGES).count() >= MAX_UNREAD:
         raise Conflict("inbox_full", f"{MAX_UNREAD} messages are waiting for the agent. Let it catch up first.")
@@ -52,7 +54,7 @@ def send_message(session: Session, message: events.UserSaid) -> None:
     idle = session.has_ended or not (session.last_seq or Mail.objects.of(session.pk).exists())
     post(session, Mail.Kind.STEER if idle else message.mode, message)
     if session.status not in (Status.QUEUED, Status.RUNNING):
-        scheduling.enqueue(session, queued_at=timezone.now())
+        scheduling.enqueue(session, queued_at=queued_at or timezone.now())
 
 
 @transaction.atomic

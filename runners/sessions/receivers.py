@@ -7,8 +7,8 @@ from django.dispatch import receiver
 
 from agents.signals import budget_raised
 from runners.sessions import events, inbox
+from runners.sessions.journal import cancel_tree
 from runners.sessions.models import Session
-from runners.sessions.services import cancel_tree
 from runners.sessions.states import ENDED, Status, WaitingFor
 from teams.signals import member_removed
 

@@ -13,7 +13,8 @@ from typing import Any
 from celery import current_app
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Count, F, Min, Q, QuerySet
+from django.db.models import BooleanField, Count, F, Min, Q, QuerySet
+from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
@@ -28,6 +29,17 @@ logger = logging.getLogger(__name__)
 
 RUN_NEXT = "runners.run_next_session"
 SHARED_QUEUE = "celery"
+
+# A child stays queued while its root has as many running as it may. One that waits does not count, or children that
+# wait for their own could fill every place. Written out because the ORM would take long to build it for each claim.
+_HAS_ROOM = RawSQL(
+    """runners_session.parallel_limit IS NULL OR runners_session.parallel_limit > (
+        SELECT COUNT(CASE WHEN other.status = %s AND other.depth > 0 THEN 1 END)
+        FROM runners_session other WHERE other.root_id = runners_session.root_id
+    )""",
+    [Status.RUNNING.value],
+    BooleanField(),
+)
 
 
 def queue_of(runner_id: str | None) -> str:
@@ -85,8 +97,8 @@ def _claim(team_id: int, runner_id: str) -> tuple[Session, bool] | None:
     sessions = Session.objects.of(team_id)
     if sessions.filter(status=Status.RUNNING).count() >= settings.RETINUE_TEAM_CONCURRENCY:
         return None
-    queued = _queued_for(runner_id).filter(team_id=team_id).order_by("queued_at").select_related("snapshot")
-    session = queued.select_for_update(of=["self"], no_key=True, skip_locked=True).first()
+    queued = _queued_for(runner_id).filter(team_id=team_id).order_by("queued_at", "created_at")
+    session = queued.select_related("snapshot").select_for_update(of=["self"], no_key=True, skip_locked=True).first()
     if session is None:
         return None
     moved = session.runner_id not in (None, runner_id)
@@ -127,7 +139,7 @@ def _requeue(sessions: QuerySet[Session]) -> None:
             status=Status.QUEUED, waiting_for=None, due_at=None, lease_generation=F("lease_generation") + 1
         )
         for session_id in due:
-            feed.publish_on_commit(Session(pk=session_id).topic, {"type": "changed"})
+            feed.publish_on_commit(Session.topic_of(session_id), {"type": "changed"})
 
 
 def _unlocked(sessions: QuerySet[Session]) -> list[str]:
@@ -136,7 +148,7 @@ def _unlocked(sessions: QuerySet[Session]) -> list[str]:
 
 def _queued_for(runner_id: str) -> QuerySet[Session]:
     reachable = Q(runner=None) | Q(runner_id=runner_id) | Q(runner__seen_at__lt=silent_before())
-    return Session.unscoped.filter(reachable, status=Status.QUEUED)
+    return Session.unscoped.filter(reachable, _HAS_ROOM, status=Status.QUEUED)
 
 
 def _running_by_team() -> dict[int, int]:

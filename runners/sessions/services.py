@@ -13,9 +13,9 @@ from retinue.core.ids import new_id
 from retinue.core.text import storable
 from runners.sessions import events, idempotency, inbox, scheduling, snapshot
 from runners.sessions.access import require_steering
-from runners.sessions.journal import Journal, Rest
+from runners.sessions.journal import cancel_tree, reopen_ancestors
 from runners.sessions.models import TITLE_LENGTH, Mail, Session
-from runners.sessions.states import ENDED, Mode, Status, WaitingFor
+from runners.sessions.states import Mode, Status, WaitingFor
 from teams import audit
 from teams.access import Actor, Permission, lock_team
 
@@ -49,7 +49,7 @@ def _create(*, actor: Actor, prompt: str, unattended: bool, private: bool) -> Se
         started_by=actor.label,
         private=private,
         unattended=unattended,
-        title=_title(prompt),
+        title=title_of(prompt),
         model_choice=model.model_dump(mode="json"),
         model=model.ref,
         status=Status.QUEUED if prompt else Status.WAITING,
@@ -74,9 +74,10 @@ def session_send(
     _check_length(message.text, session, attr="text")
 
     def send() -> Session:
+        reopen_ancestors(session)
         inbox.send_message(session, message)
         if not session.title:
-            Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(title=_title(message.text))
+            Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(title=title_of(message.text))
         return session
 
     idempotency.once(actor=actor, key=idempotency_key, request=[session.pk, text, mode], act=send)
@@ -85,19 +86,6 @@ def session_send(
 def session_cancel(*, actor: Actor, session: Session) -> None:
     require_steering(actor, session)
     cancel_tree(session, author=actor.label)
-
-
-@transaction.atomic
-def cancel_tree(session: Session, *, author: str) -> None:
-    """Cancel a session and everything below it."""
-    session = inbox.locked(session)
-    if session.status not in ENDED:
-        inbox.post(session, Mail.Kind.CANCEL, events.CancelRequested(author=author))
-        # Nobody holds the lease, so the row's lock stands in for it, and the cancel needs no worker.
-        if session.status != Status.RUNNING:
-            Journal(session).release(Rest(Status.CANCELLED))
-    for child in session.children.all():
-        cancel_tree(child, author=author)
 
 
 @transaction.atomic
@@ -117,7 +105,7 @@ def _tidy(text: str) -> str:
     return storable(text).replace("\r\n", "\n").lstrip("\n").rstrip()
 
 
-def _title(prompt: str) -> str:
+def title_of(prompt: str) -> str:
     first_line = prompt.lstrip()[: 2 * TITLE_LENGTH].partition("\n")[0]
     return "".join(textwrap.wrap(" ".join(first_line.split()), TITLE_LENGTH, max_lines=1, placeholder="…"))
 

@@ -8,6 +8,7 @@ from runners.sessions.configuration import Configuration, EnabledExtension
 from runners.sessions.models import Snapshot
 from runners.worker import capabilities
 from skills.sets import current_set
+from subagents import sets as subagent_sets
 from teams.access import lock_team
 from teams.models import Team
 
@@ -16,15 +17,17 @@ def freeze(team: Team) -> Snapshot:
     """Freeze the team's configuration. The caller holds the team's lock, so that no write tears it."""
     extensions = selection.enabled(team.pk, capabilities.lacking())
     skill_set = current_set(team.pk)
+    subagent_set = subagent_sets.current_set(team.pk)
     configuration = Configuration(
         model=default_model(team),
         extensions=tuple(EnabledExtension(name=name, settings=values) for name, values in extensions.items()),
         skill_set=skill_set.digest if skill_set else None,
+        subagent_set=subagent_set.digest,
     )
     content = configuration.model_dump_json()
     snapshot, _ = Snapshot.objects.of(team.pk).get_or_create(
         digest=sha256(content.encode()).hexdigest(),
-        defaults={"team": team, "content": content, "skill_set": skill_set},
+        defaults={"team": team, "content": content, "skill_set": skill_set, "subagent_set": subagent_set},
     )
     return snapshot
 

@@ -15,6 +15,7 @@ from retinue.core.ids import new_id
 from runners.sandbox import Limits
 from runners.sessions import scheduling
 from runners.sessions.models import Mail, Session
+from runners.sessions.states import ENDED, Status
 from runners.worker import capabilities
 from runners.worker.models import Runner
 from runners.worker.run import Run
@@ -41,6 +42,7 @@ class LocalRunner:
             sandboxes_per_team=settings.RETINUE_TEAM_CONCURRENCY,
         )
         self._runs: set[Run] = set()
+        self._unfinished_roots: set[str] = set()
         self._stopping = threading.Event()
 
     @contextmanager
@@ -51,6 +53,7 @@ class LocalRunner:
         timer = Timer()
         timer.every(0.25, self._interrupt_ended_runs)
         timer.every(0.5, self._start_due_sessions)
+        timer.every(0.5, self._stop_cancelled_workspaces)
         timer.every(settings.RETINUE_LEASE_SECONDS / 5, self._beat)
         timer.every(30, self._discard_stray_workspaces)
         for path, seconds in settings.RETINUE_HOUSEKEEPING.items():
@@ -72,6 +75,8 @@ class LocalRunner:
             run.carry_out(workspaces=self.workspaces, stopping=self._stopping, moved=moved)
         finally:
             self._runs.remove(run)
+        if not session.has_ended:
+            self._unfinished_roots.add(session.root_id)
         self._fill_slots(most=1)
 
     def hand_over(self) -> None:
@@ -101,6 +106,17 @@ class LocalRunner:
         for run in runs:
             if (run.session.pk, run.generation) not in leases:
                 run.interrupt.fire()
+
+    def _stop_cancelled_workspaces(self) -> None:
+        """A root that is cancelled while it waits never comes to a worker, yet what it left running must end."""
+        watched = self._unfinished_roots.copy()
+        if not watched:
+            return
+        roots = list(Session.unscoped.filter(pk__in=watched).values_list("pk", "status", "workspace_id"))
+        self._unfinished_roots -= watched - {pk for pk, status, _ in roots if status not in ENDED}
+        for _, status, workspace_id in roots:
+            if status == Status.CANCELLED:
+                self.workspaces.stop(workspace_id)
 
     def _start_due_sessions(self) -> None:
         scheduling.requeue_due()

@@ -52,6 +52,7 @@ else:
     RETINUE_PUBLIC_URL = _address.geturl()
 CSRF_TRUSTED_ORIGINS = [RETINUE_PUBLIC_URL]
 RETINUE_ALLOWED_NETWORKS = env.listed("RETINUE_ALLOWED_NETWORKS", lambda item: ipaddress.ip_network(item, strict=False))
+RETINUE_PROXY_RESOLVES = env.text("RETINUE_PROXY_RESOLVES").lower() in ("1", "true", "yes")
 RETINUE_GITHUB_URL = env.address("RETINUE_GITHUB_URL", "https://github.com")
 RETINUE_GITHUB_API_URL = env.address("RETINUE_GITHUB_API_URL", "https://api.github.com")
 
@@ -87,6 +88,7 @@ RETINUE_HOUSEKEEPING: dict[str, float] = {
     "agents.usage.tallies.fold_all": 60,
     "runners.sessions.snapshot.collect_unused": 3600,
     "skills.sets.collect_unused": 3600,
+    "subagents.sets.collect_unused": 3600,
     "runners.extensions.skills.folders.remove_unused": 3600,
 }
 
@@ -139,7 +141,9 @@ INSTALLED_APPS = [
     "teams",
     "agents",
     "skills",
+    "subagents",
     "runners",
+    "runners.extensions.tasks",
     "frontend",
     "django.contrib.auth",
     "django.contrib.contenttypes",
