@@ -2,6 +2,7 @@ import argparse
 import asyncio
 import os
 import platform
+import signal
 import sys
 import tempfile
 from pathlib import Path
@@ -40,6 +41,8 @@ def main() -> None:
     runs: dict[str, list[Figures]] = {name: [] for name in products}
     load = os.getloadavg()[0]
     processes.adopt_orphans()
+    # Being told to stop must also stop the server under test.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
     # The products take turns, so that a change in the machine's speed falls on all alike.
     for scenario in options.scenarios * options.repeat:
         for name, kind in products.items():

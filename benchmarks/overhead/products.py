@@ -51,7 +51,7 @@ class Product(ABC):
 
     async def start(self) -> None:
         command = self.configure()
-        with self.log.open("wb") as log:
+        with self.log.open("ab") as log:
             server = subprocess.Popen(
                 command, cwd=self.project, env=self.env, stdin=subprocess.DEVNULL, stdout=log, stderr=log
             )
@@ -70,7 +70,8 @@ class Product(ABC):
         return (await self.http.post(path, json=body)).raise_for_status().json()
 
     def output_of(self, *command: str | Path) -> str:
-        return subprocess.check_output(command, cwd=self.project, env=self.env, text=True).strip()
+        with self.log.open("ab") as log:
+            return subprocess.check_output(command, cwd=self.project, env=self.env, stderr=log, text=True).strip()
 
 
 class Retinue(Product):

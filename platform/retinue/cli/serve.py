@@ -49,12 +49,13 @@ def _prepare_to_serve(*, migrate: bool) -> None:
 
     from django.conf import settings
 
+    from agents.providers import environment
     from retinue.server import checks
 
     if not migrate and (settings.RETINUE_EMBEDDED or not settings.REDIS_URL):
         fail("Separate web servers and workers need DATABASE_URL and REDIS_URL. Set both, or run `retinue up`.")
     prepare(migrate=migrate)
-    if problem := checks.broker_reachable() or checks.keys_match():
+    if problem := environment.find_problem() or checks.broker_reachable() or checks.keys_match():
         fail(problem)
 
 

@@ -1,5 +1,6 @@
 """Reads the operator's environment variables, and names the one at fault when a value is wrong."""
 
+import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
@@ -44,6 +45,12 @@ def secret(value: str) -> str:
     return value
 
 
+def log_level(value: str) -> str:
+    if value.upper() not in logging.getLevelNamesMapping():
+        raise ValueError("expected DEBUG, INFO, WARNING or ERROR.")
+    return value.upper()
+
+
 def data_dir() -> Path:
     folder = Path(text("RETINUE_DATA_DIR") or platformdirs.user_data_path("retinue")).expanduser().resolve()
     try:
@@ -67,4 +74,5 @@ def _address(value: str) -> str:
     parts = urlsplit(value)
     if parts.scheme not in ("http", "https") or not parts.hostname:
         raise ValueError("expected an address that starts with http:// or https://.")
+    _ = parts.port  # raises if it is not a port number
     return parts._replace(path=parts.path.rstrip("/")).geturl()

@@ -1,9 +1,12 @@
 import re
 from dataclasses import fields
 
+import pytest
+
 from agents.providers.catalog import PROVIDERS
 from runners.sandbox.values import Limits
 from tests.deployment import ROOT
+from tests.fixtures.server import ON_POSTGRESQL
 
 READ = re.compile(r"""(?:\benv\.\w+|\bvariable)\(\s*["']([A-Z_]+)["']""")
 
@@ -17,3 +20,20 @@ def test_the_table_of_settings_names_every_variable_that_the_server_reads():
 
     # The first is read before the settings are, and the second by uvicorn.
     assert set(re.findall(r"`(\w+)`", "".join(rows))) == read | {"RETINUE_DATA_DIR", "FORWARDED_ALLOW_IPS"}
+
+
+@pytest.mark.skipif(ON_POSTGRESQL, reason="the same on either database")
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [
+        ("RETINUE_LOG_LEVEL", "loud"),
+        ("RETINUE_PUBLIC_URL", "http://localhost:port"),
+        ("REDIS_URL", "127.0.0.1:0"),
+        ("RETINUE_MODEL", "no-provider"),
+    ],
+)
+def test_a_wrong_value_stops_the_server_with_one_line_that_names_it(installation, name, value):
+    process = installation.spawn("up", "--port", "0", **{name: value})
+
+    assert process.popen.wait(60) == 1
+    assert re.fullmatch(f"Error: {name} .*\n", process.log)
