@@ -32,6 +32,7 @@ class Payer:
     user_id: int | None
     subagent: str
     purpose: str
+    instead_of: str = ""
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,8 @@ class UsageRecord(TeamOwned):
     subagent = models.TextField(blank=True)
     purpose = models.TextField()
     model = models.CharField(max_length=REF_LENGTH)
+    # The session's own model, where an extension had another take the turn. Savings are estimated from it.
+    instead_of = models.CharField(max_length=REF_LENGTH, blank=True, default="")
     account = models.CharField(max_length=10)
     input_tokens = models.BigIntegerField()
     output_tokens = models.BigIntegerField()

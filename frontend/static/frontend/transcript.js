@@ -30,7 +30,7 @@ function holdingStill(change) {
 
 // Rows that the reader opened or closed stay that way when the server sends them again.
 const opened = new Map();
-on("click", "#turns summary", (summary, event) => {
+on("click", "#turns summary, #panels summary", (summary, event) => {
   event.preventDefault();
   const details = summary.parentElement;
   holdingStill(() => (details.open = !details.open));
