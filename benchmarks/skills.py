@@ -4,6 +4,7 @@ Run it from a checkout: python -m benchmarks.skills
 """
 
 import os
+import random
 import statistics
 import tempfile
 import threading
@@ -80,10 +81,12 @@ def measure(installation, github, model):
     timed(skilled, "/skills", publish(github, 200))
     time_to_first_request(bare, model)
     report("First start with 200 skills, which unpacks them", [time_to_first_request(skilled, model)])
-    # In turns, so that the machine's other load falls on both alike.
-    pairs = [(time_to_first_request(bare, model), time_to_first_request(skilled, model)) for _ in range(STARTS)]
-    report("Warm start with no skills", [without for without, _ in pairs])
-    report("Added to a warm start by 200 skills", [with_skills - without for without, with_skills in pairs])
+    # Shuffled, so that other load, and the sandbox that the last session is still starting, fall on both alike.
+    starts = {bare: [], skilled: []}
+    for api in random.Random(0).sample([bare, skilled] * STARTS, 2 * STARTS):
+        starts[api].append(time_to_first_request(api, model))
+    report("Warm start with no skills", starts[bare])
+    report("Warm start with 200 skills", starts[skilled])
 
 
 def main():

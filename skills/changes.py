@@ -51,9 +51,7 @@ def changes_between(old: Archive, new: Archive) -> list[Change]:
         if before.content == after.content:
             pass
         elif path != SKILL_FILE and None in (before.text, after.text):
-            notes.append(
-                f"It is a binary file, of {len(before.content):,} bytes before and {len(after.content):,} now."
-            )
+            notes.append("It is a binary file, so there are no lines to show.")
         elif size > min(room, 2 * limits.SKILL_FILE_BYTES):
             notes.append("The changes are too large to show. Read them on GitHub.")
         else:

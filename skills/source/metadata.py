@@ -12,6 +12,8 @@ SKILL_FILE = "SKILL.md"
 
 _SPECIFIED_DESCRIPTION_LENGTH = 1024
 _OUTSIDE_PATH = re.compile(r"\.\./(?<![\w./]\.\./)")
+# Direction overrides and tag characters, which can hide an instruction from the person who reviews it.
+_INVISIBLE = re.compile("[\u202d\u202e\U000e0020-\U000e007e]")
 _CLAUDE_VARIABLE = re.compile(r"\$\{?CLAUDE_(?:PLUGIN_ROOT|PLUGIN_DATA|SKILL_DIR|PROJECT_DIR)")
 
 
@@ -48,6 +50,7 @@ def read_metadata(content: bytes, *, folder_name: str) -> Metadata:
 
     findings = {
         "SKILL.md is not UTF-8, so some characters were replaced. Save it as UTF-8.": not is_utf8,
+        "SKILL.md has invisible characters, which the agent reads though you cannot.": _INVISIBLE.search(text),
         "The front matter has no name, so the folder's name is used.": not declared,
         f"The name was cut to {limits.NAME_LENGTH} characters.": len(name) > limits.NAME_LENGTH,
         "The text after # in the name was read as part of it.": " #" in declared,

@@ -149,6 +149,7 @@ def test_an_admin_scans_imports_calls_refreshes_and_removes(installation, github
     task.press("Enter")
     expect(task).to_have_value("/lint ")
     task.press("Enter")
+    sees("Loaded the skill /lint")
     sees("Done.")
     assert "Run the **old** linter." in model.requests[0].messages[-1].text
 

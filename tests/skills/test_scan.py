@@ -36,6 +36,7 @@ READABLE = {
     "wordy": (skill_md("n" * 200, "Fine."), "n" * 128, "Fine.", "cut to 128"),
     "parent": (skill_md("y9", "Fine.", "See [it](../other/a.md)."), "y9", "Fine.", "../"),
     "variable": (skill_md("z1", "Fine.", "Run ${CLAUDE_SKILL_DIR}/a.sh"), "z1", "Fine.", "CLAUDE_"),
+    "invisible": (skill_md("z5", "Fine.", "Go.\U000e0068\U000e0069"), "z5", "Fine.", "invisible"),
     ".agents/skills/dot": (skill_md("z2", "Fine."), "z2", "Fine.", None),
     "a/b/c/d/e/f/g/späce here": (skill_md("z3", "Fine."), "z3", "Fine.", None),
     "node_modules/package": (skill_md("z4", "Fine."), "z4", "Fine.", "node_modules"),

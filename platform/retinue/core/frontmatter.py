@@ -30,7 +30,7 @@ class Document:
     warnings: tuple[str, ...]
 
     def flag(self, key: str) -> bool:
-        return _COMMENT.sub("", self.fields.get(key, "")).lower() in {"true", "yes", "on", "1"}
+        return self.fields.get(key, "").partition("#")[0].strip().lower() in {"true", "yes", "on", "1"}
 
 
 def read_document(text: str) -> Document:

@@ -1,4 +1,3 @@
-import os
 import shutil
 from datetime import timedelta
 
@@ -69,7 +68,7 @@ def test_a_session_keeps_its_skills_across_a_refresh_and_a_removal(
     unpacked = settings.RETINUE_DATA_DIR / "skills" / str(team.pk)
     worker.workspaces.stop(Session.objects.of(team.pk).get(pk=old).workspace_id)  # as it would after long idleness
     collect()
-    assert os.listdir(unpacked) == []
+    assert not any(unpacked.iterdir())
     api.message(old, "Again.")
     api.wait(old)
     assert "first" in api.results(old)[2]["text"]
@@ -77,7 +76,7 @@ def test_a_session_keeps_its_skills_across_a_refresh_and_a_removal(
     Session.objects.of(team.pk).delete()
     collect()
     assert not StoredFile.objects.of(team.pk).exists()
-    assert os.listdir(unpacked) == []
+    assert not any(unpacked.iterdir())
 
 
 def test_skills_are_read_only_and_unpacked_once(api, model, skills, settings, monkeypatch):
@@ -151,6 +150,21 @@ def test_only_a_person_calls_for_a_hidden_skill(api, model, skills):
     assert [event["data"]["data"]["name"] for event in api.events(session, "record")] == ["deploy"]
 
 
+def test_a_subagent_gets_the_skills_but_its_parent_cannot_call_for_a_hidden_one(api, model, skills):
+    skills.install(
+        greeter("first") | {"d/SKILL.md": skill_md("deploy", body="Ship it", disable_model_invocation="true")}
+    )
+    model.script("Delegate", call("agent", subagent="general", prompt="Errand: /deploy now"))
+    model.script("Errand", GREET, call("skill", name="deploy"))
+
+    api.run("Delegate")
+
+    request = model.requests_for("Errand")[-1]
+    assert "- greet: " in request.system
+    assert "first" in request.results[0]
+    assert "Ship it" not in said(request)
+
+
 def test_each_of_200_wordy_skills_can_be_found_and_the_admin_is_told(api, model, skills, github):
     files = {f"s{n}/SKILL.md": skill_md(f"skill-{n}", f"{'Many words. ' * 74}topic{n}x") for n in range(200)}
     github.commit(REPOSITORY, files)
@@ -162,5 +176,5 @@ def test_each_of_200_wordy_skills_can_be_found_and_the_admin_is_told(api, model,
     system = model.requests[0].system
     assert all(f"- skill-{n}: Many words." in system for n in range(200))
     assert "topic137x" not in system
-    assert len(system.partition("<skills>")[2]) < BUDGET + 200
+    assert len(system.partition("<skills>")[2].partition("</skills>")[0].strip()) <= BUDGET
     assert result["text"].startswith("- skill-137: ")
