@@ -106,15 +106,8 @@ def relist_platform_if_due() -> None:
 
 
 def relist_platform() -> None:
-    for before in load_platform().accounts.values():
-        try:
-            account = before if before.problem else checking.relisted(before)
-        except ListingFailed as failure:
-            logger.info("The models of %s could not be listed: %s", before.provider.label, failure)
-            continue
-        if account.listed != before.listed:
-            with changing_platform() as preferences:
-                _store_listing(PlatformCredential.objects.all(), preferences, account)
+    for account in load_platform().accounts.values():
+        _relist_supplied(account)
 
 
 def default_set(*, actor: Actor, model: str, thinking: ThinkingLevel) -> None:
@@ -150,7 +143,7 @@ def model_try(*, actor: Actor, model: str) -> None:
         raise Unprocessable("check_failed", str(failure)) from None
     # The request has loaded the model, so Ollama now reports its real window.
     if account.kind == "platform":
-        relist_platform()
+        _relist_supplied(account)
     elif account.provider.id == "ollama":
         models_refresh(holder=holder, provider=account.provider)
 
@@ -180,6 +173,17 @@ def model_forget(*, holder: Holder, provider: Provider, model: str) -> None:
     with holder.changing() as preferences:
         if preferences.described.get(provider.id, {}).pop(model, None):
             holder.record("model.forgotten", f"{provider.id}/{model}")
+
+
+def _relist_supplied(before: Account) -> None:
+    try:
+        account = before if before.problem else checking.relisted(before)
+    except ListingFailed as failure:
+        logger.info("The models of %s could not be listed: %s", before.provider.label, failure)
+        return
+    if account.listed != before.listed:
+        with changing_platform() as preferences:
+            _store_listing(PlatformCredential.objects.all(), preferences, account)
 
 
 def _store_listing(credentials: QuerySet[Credential], preferences: Preferences, account: Account) -> None:

@@ -18,6 +18,7 @@ from teams.access import lock_team
 
 # A worker renews its holds while their calls last. Those of a killed worker lapse, and leave their estimate as spent.
 HOLD = timedelta(seconds=60)
+GRANT = "The team's monthly grant on the platform's providers"
 
 _held_here: set[int] = set()
 
@@ -70,16 +71,16 @@ def next_month(at: datetime) -> datetime:
     return datetime(at.year + at.month // 12, at.month % 12 + 1, 1, tzinfo=UTC)
 
 
-def budgets_for(preferences: TeamPreferences, *, root_id: str, on_platform: bool, at: datetime) -> list[Budget]:
-    budgets = []
-    if root_id and (limits := (preferences.tree_dollars, preferences.tree_tokens)) != (None, None):
-        budgets.append(Budget(tallies.tree_scope(root_id), "This session's budget", *limits, None))
-    if (limits := (preferences.month_dollars, preferences.month_tokens)) != (None, None):
-        budgets.append(Budget(tallies.month_scope(at), "The team's monthly budget", *limits, next_month(at)))
-    if on_platform and (limits := (preferences.grant_dollars, preferences.grant_tokens)) != (None, None):
-        name = "The team's monthly allowance on the platform's providers"
-        budgets.append(Budget(tallies.grant_scope(at), name, *limits, next_month(at), by_operator=True))
-    return budgets
+def budgets_for(limits: TeamPreferences, *, root_id: str, on_platform: bool, at: datetime) -> list[Budget]:
+    """The budgets that are set and that a call falls under. One made outside any session has no `root_id`."""
+    renewal = next_month(at)
+    tree = Budget(tallies.tree_scope(root_id), "This session's budget", limits.tree_dollars, limits.tree_tokens, None)
+    month = Budget(
+        tallies.month_scope(at), "The team's monthly budget", limits.month_dollars, limits.month_tokens, renewal
+    )
+    grant = Budget(tallies.grant_scope(at), GRANT, limits.grant_dollars, limits.grant_tokens, renewal, by_operator=True)
+    candidates = ((tree, bool(root_id)), (month, True), (grant, on_platform))
+    return [budget for budget, applies in candidates if applies and (budget.dollars, budget.tokens) != (None, None)]
 
 
 def reserve(

@@ -47,6 +47,10 @@ def remember(conversation: object, request: Request, input_tokens: int) -> None:
             del _counted[next(iter(_counted))]
 
 
+def fixed_bytes(request: Request) -> int:
+    return _bytes(request.system) + sum(ITEM_MARKUP + _bytes(tool.model_dump_json()) for tool in request.tools)
+
+
 def message_bytes(messages: Iterable[Message]) -> int:
     total = 0
     for message in messages:
@@ -65,8 +69,7 @@ def _split(conversation: object, request: Request) -> tuple[int, int]:
     counted = _counted.get(conversation)
     if counted and counted.length <= len(request.messages) and counted.ends == _ends(request, counted.length):
         return counted.tokens, message_bytes(request.messages[counted.length :])
-    tools = sum(ITEM_MARKUP + _bytes(tool.model_dump_json()) for tool in request.tools)
-    return 0, _bytes(request.system) + tools + message_bytes(request.messages)
+    return 0, fixed_bytes(request) + message_bytes(request.messages)
 
 
 def _ends(request: Request, length: int) -> int:

@@ -106,10 +106,11 @@ def login_start(request: HttpRequest, actor: Actor, provider_slug: str) -> HttpR
 
 @team_view(Permission.CONFIGURE_AGENT)
 def login_progress(request: HttpRequest, actor: Actor, login_id: str) -> HttpResponse:
+    if "HX-Request" in request.headers:
+        under_way = attempts.login_under_way(actor=actor, login_id=login_id)
+        return HttpResponse(status=204) if under_way else HttpResponseClientRefresh()
     login = attempts.login_get(actor=actor, login_id=login_id)
     provider, first_use = PROVIDERS[login.provider], "first" in request.GET
-    if "HX-Request" in request.headers:
-        return HttpResponse(status=204) if login.poll_at else HttpResponseClientRefresh()
     if request.method == "POST":
         attempts.login_cancel(actor=actor, login_id=login_id)
         return _back(actor, provider.id, first_use=first_use)

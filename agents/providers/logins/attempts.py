@@ -63,6 +63,11 @@ def login_get(*, actor: Actor, login_id: str) -> DeviceLogin:
     return login
 
 
+def login_under_way(*, actor: Actor, login_id: str) -> bool:
+    actor.require(Permission.CONFIGURE_AGENT)
+    return DeviceLogin.objects.of(actor.team_id).filter(pk=login_id, poll_at__isnull=False).exists()
+
+
 def login_cancel(*, actor: Actor, login_id: str) -> None:
     login_get(actor=actor, login_id=login_id).delete()
 

@@ -82,7 +82,7 @@ async def post(url: str, **body: Any) -> dict[str, Any]:
     return dict(_checked(response).json())
 
 
-async def request_tokens(url: str, *, client_id: str, **grant: str) -> dict[str, Any]:
+async def request_tokens(url: str, *, client_id: str, **grant: Any) -> dict[str, Any]:
     async with AsyncOAuth2Client(client_id, token_endpoint_auth_method="none", timeout=REQUEST_SECONDS) as client:
         client.headers["User-Agent"] = http.USER_AGENT
         client.register_compliance_hook("access_token_response", _checked)

@@ -26,6 +26,7 @@ def is_due(account: Account) -> bool:
 
 def refreshed(team_id: int, stale: Account, interrupt: Interrupt | None) -> Account:
     """The account with tokens newer than `stale`'s."""
+    assert stale.credential_id is not None
     row = TeamCredential.objects.of(team_id).filter(pk=stale.credential_id, generation=stale.generation)
     while True:
         current = account_for(setup_for(team_id), stale.provider.id, "team")

@@ -8,6 +8,7 @@ from agents.models import PlatformCredential, TeamCredential, UsageRecord
 from agents.providers.catalog import PROVIDERS
 from agents.providers.checking import clean_address
 from agents.providers.selection import default_model
+from agents.providers.setup import changing_team
 from retinue.core.errors import Invalid
 from teams.models import AuditEntry
 from tests.fixtures.providers import KEY, ask, error_of
@@ -117,7 +118,8 @@ def test_a_row_copied_to_another_team_does_not_decrypt(team, other_team, vendor,
     connect("openai")
     copy = TeamCredential.objects.of(team.pk).get()
     copy.pk, copy.team = None, other_team
-    copy.save()
+    with changing_team(other_team.pk):
+        copy.save()
 
     with pytest.raises(ModelFailure, match="cannot be decrypted"):
         ask(other_team)

@@ -2,6 +2,7 @@
 
 import base64
 import re
+from contextlib import closing
 
 import httpx2
 import psycopg
@@ -66,7 +67,7 @@ def test_a_planted_key_is_found_nowhere(installation, vendor, broker_traffic):
     installation.up(RETINUE_ALLOWED_NETWORKS="127.0.0.1/32", RETINUE_LOG_LEVEL="DEBUG")
     vendor.script("Look", call("bash", command="env; cat /proc/1/environ"), say("Nothing."))
     vendor.script("Quote", fail(401, times=None, message=f"Incorrect API key provided: {KEY}"))
-    with Dashboard(installation) as owner, owner.api as api:
+    with closing(Dashboard(installation)) as owner, owner.api as api:
         vendor.key = "not yet"
         assert "refused" in owner.submit("/agent/models/openai/", key=KEY, address=vendor.url).text
         vendor.key = KEY
@@ -96,7 +97,7 @@ def test_a_login_survives_a_restart(installation, subscription):
     login = subscription("github-copilot")
     installation.env |= login.variables
     installation.up()
-    with Dashboard(installation) as owner:
+    with closing(Dashboard(installation)) as owner:
         waiting = owner.submit("/agent/models/github-copilot/login/").url
         eventually(lambda: login.polls)
         installation.process.stop()
@@ -118,7 +119,7 @@ def test_five_sessions_on_two_workers_share_one_refresh(installation, subscripti
     installation.worker("two")
     first = held(call("bash", command="true"))
     login.model.script("Work", first, say("Done."))
-    with Dashboard(installation) as owner, owner.api as api:
+    with closing(Dashboard(installation)) as owner, owner.api as api:
         waiting = owner.submit("/agent/models/chatgpt/login/").url
         eventually(lambda: "is connected" in owner.get(waiting).text)
         owner.submit("/agent/models/", model="chatgpt/gpt-6.2-sol", thinking="low")

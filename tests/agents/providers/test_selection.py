@@ -56,7 +56,7 @@ def test_a_teams_own_endpoint_is_not_asked_for_the_platforms_model(team, model, 
 
 
 def test_a_missing_model_names_the_fix(team, supply):
-    with pytest.raises(Unprocessable, match="no model yet.+Models tab"):
+    with pytest.raises(Unprocessable, match=r"no model yet.+Models tab"):
         default_model(team)
     supply("anthropic", RETINUE_MODEL="openai/gpt-6-luna")
     with pytest.raises(Unprocessable, match="no credential for openai"):

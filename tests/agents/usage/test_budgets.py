@@ -124,7 +124,7 @@ def test_chatgpt_takes_no_limit_so_its_longest_reply_is_reserved(team, sign_in, 
 
 def test_a_money_budget_needs_a_price(team, costly, admin_post, raised):
     admin_post("usage", month_dollars="0.03")
-    with pytest.raises(BudgetSpent, match="price of openai-compatible/scripted is unknown. An admin"):
+    with pytest.raises(BudgetSpent, match=r"price of openai-compatible/scripted is unknown. An admin"):
         ask(team)
     admin_post("model-provider-describe", "openai-compatible", model="scripted", input=10, output=10)
     made, spent = calls_until_spent(team)
