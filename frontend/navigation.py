@@ -29,6 +29,7 @@ AGENT: list[Page] = [
     Page("Models", "models", Permission.VIEW_AGENT),
     Page("Extensions", "extensions", Permission.VIEW_AGENT),
     Page("Skills", "skills", Permission.VIEW_CATALOG),
+    Page("Subagents", "subagents", Permission.VIEW_AGENT),
 ]
 USAGE: list[Page] = [
     Page("Usage", "usage", Permission.VIEW_AGENT),
@@ -37,6 +38,7 @@ SETTINGS: list[Page] = [
     # Tabs of the Settings page
     Page("Team", "team-settings", Permission.VIEW_TEAM),
     Page("Members", "members", Permission.VIEW_TEAM),
+    Page("Network and approvals", "rules", Permission.VIEW_AGENT),
     Page("API keys", "keys", Permission.MANAGE_TEAM),
     Page("Audit log", "audit", Permission.MANAGE_TEAM),
 ]

@@ -6,7 +6,9 @@ from frontend.reference.views import api_reference
 team_pages: list[URLPattern | URLResolver] = [
     path("", include("frontend.sessions.urls")),
     path("", include("frontend.skills.urls")),
+    path("", include("frontend.subagents.urls")),
     path("", include("frontend.usage.urls")),
+    path("", include("frontend.rules.urls")),
     path("", include("frontend.extensions.urls")),
     path("", include("frontend.requests.urls")),
 ]

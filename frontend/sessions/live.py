@@ -9,6 +9,7 @@ from agents.llm.messages import Delta
 from frontend.markdown import render_markdown
 from frontend.sessions.steps import Step, templates_in
 from frontend.sessions.transcript import Transcript, Turn
+from runners.sessions import tree
 from runners.sessions.access import can_steer
 from runners.sessions.events import AssistantSaid, Retrying, StatusChanged, UserSaid
 from runners.sessions.follow import Progress
@@ -24,9 +25,12 @@ _END_A_DRAFT = (AssistantSaid.type, Retrying.type, StatusChanged.type)
 
 
 def page_context(actor: Actor, session: Session, transcript: Transcript, unread: list[UserSaid]) -> dict[str, Any]:
+    children = tree.branches_of([session])[session.pk]
     return {
         "actor": actor,
         "session": session,
+        "children": children,
+        "total_cost": tree.total_cost(session.cost, children),
         "turns": transcript.turns,
         "last_turn": transcript.turns[-1] if transcript.turns else None,
         "unread": unread,
@@ -67,6 +71,7 @@ class LiveView:
         self._transcript = Transcript()
         self._draft: Draft | None = None
         self._regions: dict[str, str] = {}
+        self._children: set[tree.Branch] = set()
 
     def on_delta(self, delta: Delta) -> dict[str, Any] | None:
         if delta.kind != "text":
@@ -91,13 +96,17 @@ class LiveView:
             for part, turn in changed.items()
             if isinstance(part, Turn) or turn not in changed
         ]
-        html += self._changed_regions(context)
+        html += self._changed_regions(context) + self._changed_children(context)
         if self._draft and any(event.type in _END_A_DRAFT for event in progress.events):
             self._draft = None
             html.append('<div id="draft" class="draft"></div>')
         del self._transcript.turns[:-1]
         start = self._transcript.turns[-1].seq if self._transcript.turns else 0
         return {"html": "".join(html), "resume": {"start": start, "seen": self._seen}}
+
+    def _changed_children(self, context: dict[str, Any]) -> list[str]:
+        before, self._children = self._children, set(context["children"])
+        return [render_to_string("sessions/child.html", context | {"child": each}) for each in self._children - before]
 
     def _changed_regions(self, context: dict[str, Any]) -> list[str]:
         before = self._regions

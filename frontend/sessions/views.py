@@ -12,7 +12,7 @@ from frontend.sessions.live import page_context
 from frontend.sessions.transcript import step_get, stretch_before
 from frontend.views import page_of, refusals_on, team_view
 from retinue.core.errors import Refusal
-from runners.sessions import inbox, services
+from runners.sessions import inbox, services, tree
 from runners.sessions.access import session_get, sessions_visible
 from runners.sessions.states import Status
 from runners.worker import capabilities
@@ -34,10 +34,13 @@ def session_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     if status in FILTERS:
         sessions = sessions.filter(status__in=FILTERS[status])
     page = page_of(request, sessions)
-    state = [page.paginator.count, [(each.pk, each.title, each.status, each.cost) for each in page]]
+    costs = tree.total_costs(list(page))
+    rows = [(each, costs[each.pk]) for each in page]
+    state = [page.paginator.count, [(each.pk, each.title, each.status, cost) for each, cost in rows]]
     version = sha256(repr(state).encode()).hexdigest()[:16]
     context = {
         "page": page,
+        "rows": rows,
         "filters": list(FILTERS),
         "status": status if status in FILTERS else "",
         "version": version,

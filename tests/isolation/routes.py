@@ -50,6 +50,7 @@ ROUTES = {
     "keys": Page(get="admin", post="admin"),
     "key-revoke": Page(post="admin"),
     "audit": Page(get="admin"),
+    "rules": Page(get="member", post="admin"),
     # Sessions. The session is the owner's, so a member reads it but cannot steer it.
     "first-task": Page(get="member", post="member"),
     "session-list": Page(get="member", post="member"),
@@ -85,6 +86,15 @@ ROUTES = {
     "api-skill-scan": Api("config", "POST"),
     "api-skill": Api("config", "GET DELETE"),
     "api-skill-refresh": Api("config", "POST"),
+    # Subagents
+    "subagents": Page(get="member"),
+    "subagent-create": Page(get="admin", post="admin"),
+    "subagent": Page(get="admin", post="admin"),
+    "subagent-delete": Page(post="admin"),
+    "subagent-built-in": Page(get="admin", post="admin"),
+    "subagent-reset": Page(post="admin"),
+    "api-subagents": Api("config", "GET POST"),
+    "api-subagent": Api("config", "GET PUT PATCH DELETE"),
     # Models and usage
     "first-model": Page(get="admin", post="admin"),
     "models": Page(get="member", post="admin"),

@@ -10,6 +10,7 @@ from runners.sessions.events import AssistantSaid
 from runners.sessions.journal import Journal, Rest
 from runners.sessions.services import session_create
 from runners.sessions.states import Status
+from subagents.catalog import subagent_create
 from teams.access import Actor
 from teams.invitations import invitation_create
 from teams.keys import key_create
@@ -74,6 +75,14 @@ def login_id(owner):
     login.poll_at = login.expires_at = timezone.now()
     login.save()
     return login.pk
+
+
+def subagent_id(owner):
+    return subagent_create(actor=owner, name=PRIVATE_WORD, description=PRIVATE_WORD, instructions=PRIVATE_WORD).pk
+
+
+def built_in(owner):
+    return "explore"
 
 
 def seq(owner):
