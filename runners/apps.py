@@ -5,4 +5,5 @@ class RunnersConfig(AppConfig):
     name = "runners"
 
     def ready(self) -> None:
+        from runners.egress import grants  # noqa: F401
         from runners.sessions import receivers  # noqa: F401

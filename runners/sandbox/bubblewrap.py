@@ -31,14 +31,17 @@ def find_program(name: str) -> str:
     return found
 
 
-def launch(layout: Layout, limits: Limits) -> tuple[subprocess.Popen[bytes], socket.socket]:
-    """Start an executor, and return it with its channel. It dies when the calling thread ends."""
+def launch(layout: Layout, limits: Limits, handover: int) -> tuple[subprocess.Popen[bytes], socket.socket]:
+    """Start an executor, and return it with its channel. It dies when the calling thread ends.
+
+    It inherits the descriptor `handover`.
+    """
     paths.refuse_exposure(layout)
     paths.refuse_env_files(mount.source for mount in layout.mounts)
     _prepare_folders(layout)
     with ExitStack() as stack:
         generated = {}
-        for path, content in paths.GENERATED_FILES.items():
+        for path, content in paths.generated_files().items():
             generated[path] = descriptor = os.memfd_create("file")
             stack.callback(os.close, descriptor)
             os.pwrite(descriptor, content.encode(), 0)
@@ -51,7 +54,7 @@ def launch(layout: Layout, limits: Limits) -> tuple[subprocess.Popen[bytes], soc
             stdin=theirs.fileno(),
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
-            pass_fds=list(generated.values()),
+            pass_fds=[handover, *generated.values()],
             # --clearenv alone would leave the server's environment in bubblewrap's own /proc entry.
             env={"PATH": _SEARCH_PATH},
             start_new_session=True,

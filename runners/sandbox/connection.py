@@ -4,6 +4,7 @@ import asyncio
 import itertools
 import os
 import resource
+import socket
 import threading
 from concurrent.futures import Future
 from contextlib import suppress
@@ -13,6 +14,7 @@ import psutil
 
 from retinue.core import eventloop
 from runners.sandbox import bubblewrap, processes
+from runners.sandbox.bridge import Bridge
 from runners.sandbox.layout import Layout
 from runners.sandbox.protocol import BadReply, Ready, Refused, Reply, ReplyReader, request
 from runners.sandbox.values import MB, Ending, Limits, Outcome
@@ -27,8 +29,13 @@ _MEMORY_FACTOR = 2
 class Connection(asyncio.Protocol):
     """Its I/O is on the shared loop, so a stuck executor blocks no caller. Public methods suit any thread."""
 
-    def __init__(self, layout: Layout, limits: Limits) -> None:
-        self._process, channel = bubblewrap.launch(layout, limits)
+    def __init__(self, layout: Layout, limits: Limits, bridge: Bridge) -> None:
+        self._handover, theirs = socket.socketpair()
+        with theirs:
+            self._greeting = request("listen", theirs.fileno())
+            self._process, channel = bubblewrap.launch(layout, limits, theirs.fileno())
+        self._bridge = bridge
+        self._listening: asyncio.Task[None] | None = None
         self._loop = eventloop.shared_loop()
         self._transport: asyncio.Transport | None = None
         self._reader = ReplyReader()
@@ -45,7 +52,7 @@ class Connection(asyncio.Protocol):
             resource.RLIMIT_FSIZE: limits.disk_mb * MB,
             resource.RLIMIT_CORE: 0,
         }
-        self._greeting = request("renew", RENEWAL_SECONDS) + request("configure", layout.environment(), kernel_limits)
+        self._greeting += request("renew", RENEWAL_SECONDS) + request("configure", layout.environment(), kernel_limits)
         eventloop.submit(self._loop.create_unix_connection(lambda: self, sock=channel))
 
     @property
@@ -117,11 +124,22 @@ class Connection(asyncio.Protocol):
                 if isinstance(reply, Ready):
                     # No command has run yet, so the executor is the last of bubblewrap's line.
                     self._executor = psutil.Process([*processes.descendants(self._process.pid)][-1])
+                    self._take_listener()
                 self._waiting.pop(number).set_result(reply)
         except (BadReply, psutil.Error):
             cast(asyncio.Transport, self._transport).abort()
 
+    def _take_listener(self) -> None:
+        with self._handover:
+            self._handover.setblocking(False)
+            _, [descriptor], _, _ = socket.recv_fds(self._handover, 1, 1)
+        os.set_inheritable(descriptor, False)
+        self._listening = self._loop.create_task(self._bridge.listen(socket.socket(fileno=descriptor)))
+
     def connection_lost(self, exc: Exception | None) -> None:
+        self._handover.close()
+        if self._listening:
+            self._listening.cancel()
         self._kill_executor()
         self._process.kill()
         self._loop.run_in_executor(None, self._process.wait)

@@ -6,6 +6,7 @@ protocol.py describes the messages.
 """
 
 import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, a third of the start-up time
+import _socket
 import errno
 import marshal
 import os
@@ -16,6 +17,8 @@ import time
 CHANNEL = 0
 READY, ENDED, REFUSED = range(3)
 CHUNK = 1 << 16
+# Above the ports that the kernel hands out, and unlike any that a dev server picks.
+PROXY_PORT = 61080
 # How long output may trail a job's exit, as that of `> >(tee log)` does.
 LINGER_SECONDS = 0.05
 # Linux ignores RLIMIT_LOCKS but passes it on. Set to a job's number, it marks all that the job
@@ -92,6 +95,17 @@ class Executor:
         self.killed_in_background = ""
         self.expiry = float("inf")
         self.poll = select.poll()
+
+    def on_listen(self, descriptor: int) -> None:
+        """Give the owner the proxy's port, which only a process inside the sandbox can open."""
+        owner, listener = _socket.socket(fileno=descriptor), _socket.socket()
+        listener.bind(("127.0.0.1", PROXY_PORT))
+        listener.listen()
+        rights = memoryview(bytearray(4)).cast("i")
+        rights[0] = listener.fileno()
+        owner.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, rights)])
+        listener.close()
+        owner.close()
 
     def on_configure(self, environment: dict[str, str], limits: dict[int, int]) -> None:
         os.umask(0o022)

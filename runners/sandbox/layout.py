@@ -1,13 +1,15 @@
 """What a sandbox contains."""
 
 import os
+import re
 import sys
 import sysconfig
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
 
+from runners.sandbox.executor import PROXY_PORT
 from runners.sandbox.values import Mount, SandboxError
 
 WORKSPACE = "/project"
@@ -25,7 +27,16 @@ _SYSTEM_SETTINGS = (
     *("alternatives", "ld.so.cache", "ssl/certs", "ssl/openssl.cnf", "pki/ca-trust", "pki/tls/certs"),
     *("fonts", "java-*", "maven/m2.conf", "protocols", "services", "mime.types", "os-release"),
 )
-GENERATED_FILES = {
+_BUNDLE = "/etc/ssl/operator-bundle.pem"
+_BUNDLE_VARIABLES = (
+    *("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE", "PIP_CERT"),
+    *("GIT_SSL_CAINFO", "NODE_EXTRA_CA_CERTS", "CARGO_HTTP_CAINFO"),
+)
+_PROXY_VARIABLES = {
+    **dict.fromkeys(("HTTP_PROXY", "HTTPS_PROXY", "http_proxy", "https_proxy"), f"http://127.0.0.1:{PROXY_PORT}"),
+    **dict.fromkeys(("NO_PROXY", "no_proxy"), "localhost,127.0.0.1,::1,0.0.0.0,sandbox"),
+}
+_GENERATED_FILES = {
     "/etc/passwd": f"agent:x:{USER_ID}:{USER_ID}::{HOME}:/bin/bash\nnobody:x:65534:65534::/:/bin/false\n",
     "/etc/group": f"agent:x:{USER_ID}:\nnogroup:x:65534:\n",
     "/etc/hosts": "127.0.0.1 localhost sandbox\n::1 localhost\n",
@@ -40,6 +51,7 @@ class Layout:
     mounts: Sequence[Mount] = ()
     hidden: Sequence[Path] = ()  # no mount may contain these
     off_limits: Path | None = None  # nor lie inside this
+    variables: Mapping[str, str] = field(default_factory=dict)  # for every command
 
     def read_only(self) -> list[Mount]:
         """The mounts besides the system's. Toolchains keep their paths, which their programs often have built in."""
@@ -59,7 +71,22 @@ class Layout:
             "PAGER": "cat",
             "GIT_EDITOR": "true",
             "GIT_TERMINAL_PROMPT": "0",
+            **self.variables,
+            **_PROXY_VARIABLES,
+            **dict.fromkeys(_BUNDLE_VARIABLES if _BUNDLE in generated_files() else (), _BUNDLE),
         }
+
+
+def generated_files() -> dict[str, str]:
+    bundle = os.environ.get("SSL_CERT_FILE") or os.environ.get("REQUESTS_CA_BUNDLE")
+    return _GENERATED_FILES | {_BUNDLE: _certificates(bundle)} if bundle else _GENERATED_FILES
+
+
+@cache
+def _certificates(bundle: str) -> str:
+    """Only the certificates, since such a file may hold a private key too."""
+    text = Path(bundle).read_text("latin-1")
+    return "\n".join(re.findall(r"-----BEGIN CERTIFICATE-----[^-]+-----END CERTIFICATE-----", text)) + "\n"
 
 
 @cache

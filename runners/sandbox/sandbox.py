@@ -1,10 +1,13 @@
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext
 from dataclasses import replace
 from typing import Any
 
+from retinue.core import eventloop
 from retinue.core.interrupt import Interrupt, Interrupted
+from runners.sandbox.bridge import Bridge
 from runners.sandbox.connection import Connection
 from runners.sandbox.layout import Layout
 from runners.sandbox.protocol import Refused
@@ -33,6 +36,8 @@ class Sandbox:
         self._lock = threading.Lock()
         self._launch: Future[Connection] | None = None
         self._retired = False
+        self.bridge = Bridge()
+        self._open_run: Future[None] | None = None
 
     @property
     def connection(self) -> Connection | None:
@@ -41,6 +46,11 @@ class Sandbox:
         if launch and launch.done() and not launch.exception() and not launch.result().closed:
             return launch.result()
         return None
+
+    @property
+    def is_empty(self) -> bool:
+        """Whether the workspace holds nothing. This reads one name, follows no link and needs no running sandbox."""
+        return next(self._layout.folder.glob("workspace/*"), None) is None
 
     def warm(self) -> Future[Connection]:
         """Start in the background. A failure to start is raised by `run`."""
@@ -70,11 +80,44 @@ class Sandbox:
         timeout: float,
         interrupt: Interrupt,
         max_output: int,
+        open_network: bool = False,
     ) -> Outcome:
         """Run a program in /project until it exits. What it leaves in the background stays up.
 
         A `call_id` that this executor has seen is refused, so give a fresh one to work that may be repeated.
+
+        With `open_network` it may reach any public host, and so it has the sandbox to itself: earlier processes
+        are ended, other commands wait, and its connections are cut when it exits.
         """
+        self._wait_for_open_run(interrupt)
+        with self._network_opened(interrupt) if open_network else nullcontext():
+            return self._run(argv, call_id, stdin, timeout, interrupt, max_output)
+
+    def _wait_for_open_run(self, interrupt: Interrupt) -> None:
+        while open_run := self._open_run:
+            _wait(open_run, _START_SECONDS, interrupt)
+            interrupt.check()
+
+    @contextmanager
+    def _network_opened(self, interrupt: Interrupt) -> Iterator[None]:
+        ours: Future[None] = Future()
+        while self._open_run is not ours:
+            self._wait_for_open_run(interrupt)
+            with self._lock:
+                self._open_run = self._open_run or ours
+        try:
+            if (connection := self.connection) and len(connection.threads_by_process()) > 1:
+                self.stop()
+            eventloop.run(self.bridge.set_open(True))
+            yield
+        finally:
+            eventloop.run(self.bridge.set_open(False))
+            self._open_run = None
+            ours.set_result(None)
+
+    def _run(
+        self, argv: Sequence[str], call_id: str, stdin: bytes, timeout: float, interrupt: Interrupt, max_output: int
+    ) -> Outcome:
         interrupt.check()
         launch = self.warm()
         if not (_wait(launch, _START_SECONDS, interrupt) and _wait(launch.result().started, _START_SECONDS, interrupt)):
@@ -122,7 +165,7 @@ class Sandbox:
     def _connect(self, layout: Layout, previous: Future[Connection] | None) -> Connection:
         _kill(previous)
         try:
-            return Connection(layout, self.limits)
+            return Connection(layout, self.limits, self.bridge)
         except OSError as error:
             raise SandboxError(f"The sandbox did not start. {error}") from error
 

@@ -28,7 +28,7 @@ def client(*, trusted: bool) -> httpx2.AsyncClient:
     return httpx2.AsyncClient(
         transport=None if trusted else _GuardedTransport(),
         trust_env=trusted,
-        verify=_tls(),
+        verify=tls(),
         limits=_LIMITS,
         timeout=_TIMEOUT,
         cookies=CookieJar(DefaultCookiePolicy(allowed_domains=[])),
@@ -37,7 +37,7 @@ def client(*, trusted: bool) -> httpx2.AsyncClient:
 
 
 @cache
-def _tls() -> ssl.SSLContext:
+def tls() -> ssl.SSLContext:
     return httpx2.create_ssl_context()
 
 
@@ -45,7 +45,7 @@ class _GuardedTransport(httpx2.AsyncHTTPTransport):
     def __init__(self) -> None:
         # httpx2 has no argument for the network backend, so this builds the pool that its transport would.
         self._pool = httpcore2.AsyncConnectionPool(
-            ssl_context=_tls(),
+            ssl_context=tls(),
             max_connections=_LIMITS.max_connections,
             max_keepalive_connections=_LIMITS.max_keepalive_connections,
             keepalive_expiry=_LIMITS.keepalive_expiry,

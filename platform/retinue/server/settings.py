@@ -54,7 +54,9 @@ CSRF_TRUSTED_ORIGINS = [RETINUE_PUBLIC_URL]
 RETINUE_ALLOWED_NETWORKS = env.listed("RETINUE_ALLOWED_NETWORKS", lambda item: ipaddress.ip_network(item, strict=False))
 RETINUE_PROXY_RESOLVES = env.text("RETINUE_PROXY_RESOLVES").lower() in ("1", "true", "yes")
 RETINUE_GITHUB_URL = env.address("RETINUE_GITHUB_URL", "https://github.com")
-RETINUE_GITHUB_API_URL = env.address("RETINUE_GITHUB_API_URL", "https://api.github.com")
+# A token for GitHub Enterprise must never be sent to the public API.
+_github_api = "https://api.github.com" if RETINUE_GITHUB_URL == "https://github.com" else f"{RETINUE_GITHUB_URL}/api/v3"
+RETINUE_GITHUB_API_URL = env.address("RETINUE_GITHUB_API_URL", _github_api)
 
 if _address.scheme == "https":
     SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https")
@@ -70,6 +72,8 @@ RETINUE_MAX_TURNS = env.count("RETINUE_MAX_TURNS", 2000)
 RETINUE_MAX_MINUTES = env.count("RETINUE_MAX_MINUTES", 8 * 60)
 RETINUE_LEASE_SECONDS = 10
 RETINUE_KEY_RATE = env.count("RETINUE_KEY_RATE", 6000)
+RETINUE_REPOSITORY_MB = env.count("RETINUE_REPOSITORY_MB", 4096)
+RETINUE_WORKSPACE_DAYS = env.count("RETINUE_WORKSPACE_DAYS", 7)
 RETINUE_TOOLCHAINS = env.listed("RETINUE_TOOLCHAINS", Path)
 RETINUE_SANDBOX_LIMITS = {
     limit: env.count(name, 0)
@@ -87,6 +91,7 @@ RETINUE_HOUSEKEEPING: dict[str, float] = {
     "agents.usage.budgets.renew_holds": 15,
     "agents.usage.tallies.fold_all": 60,
     "runners.sessions.snapshot.collect_unused": 3600,
+    "runners.checkpoints.mirrors.remove_unused": 3600,
     "skills.sets.collect_unused": 3600,
     "subagents.sets.collect_unused": 3600,
     "runners.extensions.skills.folders.remove_unused": 3600,

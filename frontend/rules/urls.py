@@ -1,0 +1,5 @@
+from django.urls import path
+
+from frontend.rules import views
+
+urlpatterns = [path("settings/rules/", views.rules, name="rules")]

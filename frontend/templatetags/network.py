@@ -1,0 +1,6 @@
+from django import template
+
+from runners.egress.models import hosts_of
+
+register = template.Library()
+register.simple_tag(hosts_of)
