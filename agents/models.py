@@ -7,16 +7,21 @@ from agents.providers.models import (
     TeamCredential,
     TeamPreferences,
 )
+from agents.rules.models import TeamRules
+from agents.repositories.models import GitHubConnection, Repository
 from agents.usage.models import Tally, UsageRecord
 
 __all__ = [
     "DeviceLogin",
     "ExtensionChoice",
+    "GitHubConnection",
     "KeyWitness",
     "PlatformCredential",
     "PlatformPreferences",
+    "Repository",
     "Tally",
     "TeamCredential",
     "TeamPreferences",
+    "TeamRules",
     "UsageRecord",
 ]

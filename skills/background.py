@@ -63,7 +63,7 @@ def _run(scan: Scan, address: Address) -> None:
         release_connection()
 
     try:
-        row.update(result=_FINDINGS.dump_json(find_skills(address, scan.ref, report=report)).decode())
+        row.update(result=_FINDINGS.dump_json(find_skills(scan.team_id, address, scan.ref, report=report)).decode())
     except Refusal as refusal:
         row.update(error=refusal.detail)
     except Exception:

@@ -59,7 +59,7 @@ def skills_import(*, actor: Actor, repository: str, ref: str = "", commit: str, 
         if not is_safe_path(path):
             raise Invalid(f"“{storable(path[:200])}” is not a path inside the repository.", attr="paths")
 
-    with open_remote(address.repository) as remote:
+    with open_remote(actor.team_id, address.repository) as remote:
         resolved = remote.resolve(ref, ref_and_path=address.ref_and_path)
         finder = Finder(Commit(remote, commit))
         candidates = finder.inspect(dict.fromkeys(map(finder.original_of, paths)), whole=True)

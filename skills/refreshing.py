@@ -44,7 +44,7 @@ def skill_refresh(*, actor: Actor, skill_id: str, commit: str | None = None, dry
     actor.require(Permission.EDIT_CATALOG)
     skill = skill_get(actor=actor, skill_id=skill_id)
     wanted = commit and read_commit(commit)
-    with open_remote(skill.repository) as remote:
+    with open_remote(actor.team_id, skill.repository) as remote:
         wanted = wanted or remote.resolve(skill.ref).commit
         if wanted == skill.commit:
             return Refresh(skill, wanted, [], skill.warnings)
@@ -79,7 +79,7 @@ def updates_check(*, actor: Actor, repository: str, ref: str) -> list[Update]:
     skills = list(skill_list(actor=actor).filter(repository=repository, ref=ref).order_by("slug"))
     if not skills:
         return []
-    with open_remote(repository) as remote:
+    with open_remote(actor.team_id, repository) as remote:
         latest = remote.resolve(ref).commit
         behind = [skill for skill in skills if skill.commit != latest]
         if not behind:

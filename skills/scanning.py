@@ -57,12 +57,14 @@ class Preview:
 def repository_scan(*, actor: Actor, repository: str, ref: str = "") -> Findings:
     actor.require(Permission.EDIT_CATALOG)
     address = read_address(repository, github_url=settings.RETINUE_GITHUB_URL)
-    return against_catalog(actor.team_id, find_skills(address, read_ref(ref)))
+    return against_catalog(actor.team_id, find_skills(actor.team_id, address, read_ref(ref)))
 
 
-def find_skills(address: Address, ref: str, *, report: Callable[[str], None] = lambda progress: None) -> Findings:
+def find_skills(
+    team_id: int, address: Address, ref: str, *, report: Callable[[str], None] = lambda progress: None
+) -> Findings:
     """Every SKILL.md of the commit, grouped by name with the suggested copy first."""
-    with open_remote(address.repository) as remote:
+    with open_remote(team_id, address.repository) as remote:
         resolved = remote.resolve(ref, ref_and_path=address.ref_and_path)
         report(f"Listing the files of commit {resolved.commit[:7]}")
         commit = Commit(remote, resolved.commit)
@@ -103,7 +105,7 @@ def against_catalog(team_id: int, findings: Findings) -> Findings:
 
 def skill_preview(*, actor: Actor, findings: Findings, path: str) -> Preview:
     actor.require(Permission.EDIT_CATALOG)
-    with open_remote(findings.repository) as remote:
+    with open_remote(actor.team_id, findings.repository) as remote:
         finder = Finder(Commit(remote, findings.commit))
         [candidate] = finder.inspect([finder.original_of(path)], whole=False)
         if candidate.refusal:

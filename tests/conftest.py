@@ -9,6 +9,7 @@ pytest_plugins = [
     "tests.fixtures.server",
     "tests.fixtures.browser",
     "tests.fixtures.skills",
+    "tests.fixtures.repositories",
     "tests.fixtures.network",
 ]
 

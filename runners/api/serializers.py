@@ -15,6 +15,10 @@ class SessionInput(StrictSerializer):
     prompt = serializers.CharField(
         default="", allow_blank=True, trim_whitespace=False, help_text="Without one, the session waits for a message."
     )
+    repository = serializers.CharField(
+        default="", allow_blank=True, help_text="`owner/name` or its address. Without one, the workspace starts empty."
+    )
+    ref = serializers.CharField(default="", allow_blank=True, help_text="A branch, tag or commit, if not the default.")
     unattended = serializers.BooleanField(default=False, help_text="Never wait for a person or a budget.")
 
 
@@ -67,6 +71,8 @@ class SessionOutput(serializers.Serializer[Session]):
     # The serializer's own `parent` attribute is untouched: declared fields are moved off the class.
     parent = serializers.CharField(source="parent_id", allow_null=True)  # type: ignore[assignment]
     title = serializers.CharField()
+    repository = serializers.CharField(help_text="Empty unless it is a root that started from one.")
+    ref = serializers.CharField()
     status = serializers.ChoiceField(Status.values)
     waiting_for = serializers.ChoiceField(WaitingFor.values, allow_null=True)
     result = serializers.CharField(allow_null=True, help_text="The agent's last answer.")

@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runners.api import views
+from runners.api import changes, views
 
 urlpatterns = [
     path("sessions", views.SessionListApi.as_view(), name="api-sessions"),
@@ -10,4 +10,8 @@ urlpatterns = [
     path("sessions/<slug:id>/messages", views.MessageApi.as_view(), name="api-session-messages"),
     path("sessions/<slug:id>/answers", views.AnswerApi.as_view(), name="api-session-answers"),
     path("sessions/<slug:id>/cancel", views.CancelApi.as_view(), name="api-session-cancel"),
+    path("sessions/<slug:id>/diff", changes.DiffApi.as_view(), name="api-session-diff"),
+    path("sessions/<slug:id>/patch", changes.PatchApi.as_view(), name="api-session-patch"),
+    path("sessions/<slug:id>/file", changes.FileApi.as_view(), name="api-session-file"),
+    path("sessions/<slug:id>/publish", changes.PublishApi.as_view(), name="api-session-publish"),
 ]

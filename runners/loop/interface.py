@@ -1,7 +1,7 @@
 """Everything an extension's runtime sees of a session, and may do to it."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
 from typing import Any, Generic, Protocol, TypeVar
@@ -14,7 +14,7 @@ from agents.providers.choice import ModelChoice
 from retinue.core.interrupt import Interrupt
 from runners.sandbox import Mount, Sandbox
 from runners.sessions.configuration import Configuration
-from runners.sessions.events import Need, Recorded, RequestClosed
+from runners.sessions.events import Need, Recorded, RequestClosed, Rewrite
 from runners.sessions.states import WaitingFor
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -41,6 +41,8 @@ class Result:
     is_error: bool = False
     # Facts for people and other extensions, such as an exit code. The model sees only `text`.
     details: dict[str, Any] | None = None
+    # A command's output before it was cut to length. Only `after_tool` sees it.
+    whole: str = ""
 
 
 @dataclass(frozen=True)
@@ -92,6 +94,10 @@ class Draft:
     request: Request
     overflowed: bool = False  # the provider refused the last attempt as too long
 
+    def with_messages(self, added: Sequence[Message]) -> "Draft":
+        """For what a hook has just recorded, which this request should carry already."""
+        return replace(self, request=replace(self.request, messages=(*self.request.messages, *added)))
+
 
 class SessionView(Protocol):
     @property
@@ -104,6 +110,10 @@ class SessionView(Protocol):
     def role(self) -> Role: ...
     @property
     def unattended(self) -> bool: ...
+    @property
+    def repository(self) -> str:
+        """The owner/name that a root started from, or else empty. `checkpoints.origins.origin_of` has its settings."""
+
     @property
     def configuration(self) -> Configuration: ...
     @property
@@ -132,8 +142,21 @@ class SessionView(Protocol):
         """The conversation so far."""
 
     @property
+    def counted_tokens(self) -> int:
+        """The provider's count of all that stands before the latest reply. 0 if a rewrite has come since."""
+
+    def rewrite(self, change: Rewrite) -> None:
+        """Shorten the conversation, from `before_request` or `on_command`. The request is then drafted anew."""
+
+    def essentials(self) -> list[str]:
+        """What every extension's `essentials` names."""
+
+    @property
     def has_unread(self) -> bool:
         """Whether a message, not mere news, has come since the model spoke. A tool that waits should then return."""
+
+    def checkpoint(self) -> None:
+        """Save the workspace now, for work that reads the stored checkpoint."""
 
     def records(self, kind: str) -> Sequence[Recorded]:
         """The records of one kind, oldest first. They are an extension's only lasting state."""
@@ -156,6 +179,8 @@ class SessionView(Protocol):
 class Extension:
     """The base of a runtime. One is made each time a worker takes up a session; override what you need."""
 
+    goes_last = False  # set where its hooks must see what the others have done
+
     def __init__(self, session: SessionView, settings: Any) -> None:
         self.session = session
         self.settings = settings
@@ -173,6 +198,13 @@ class Extension:
 
     def on_start(self) -> None:
         """Called once, before the session's first request."""
+
+    def on_command(self, name: str, text: str, draft: Draft) -> None:
+        """A person sent one of some manifest's `commands`, with `text` after it. The draft will not be sent."""
+
+    def essentials(self) -> Sequence[str]:
+        """Texts that the model must still have once the conversation is shortened. Asked for only then."""
+        return ()
 
     def before_request(self, draft: Draft) -> Draft:
         return draft

@@ -19,7 +19,7 @@ from retinue.core.interrupt import Interrupt
 from retinue.core.text import storable
 from runners.loop.interface import Draft, Extension, Wait
 from runners.sandbox import Sandbox
-from runners.sessions.events import Need, Recorded, RequestClosed, RequestOpened
+from runners.sessions.events import Need, Recorded, RequestClosed, RequestOpened, Rewrite
 from runners.sessions.journal import Journal
 
 
@@ -32,6 +32,8 @@ class View:
     """Implements `SessionView`."""
 
     sandbox: Sandbox  # set once the extensions have named their mounts
+    extensions: Sequence[Extension] = ()
+    checkpoint: Callable[[], Any]
 
     def __init__(self, journal: Journal, interrupt: Interrupt) -> None:
         session = journal.session
@@ -44,6 +46,7 @@ class View:
         self.subagent = session.subagent
         self.read_only = session.read_only
         self.unattended = session.unattended
+        self.repository = session.repository
         self.configuration = session.snapshot.configuration
         self.model = ModelChoice.model_validate(session.model_choice)
         self.interrupt = interrupt
@@ -55,6 +58,16 @@ class View:
     @property
     def has_unread(self) -> bool:
         return self._journal.history.person_spoke_last
+
+    @property
+    def counted_tokens(self) -> int:
+        return self._journal.history.counted_tokens
+
+    def rewrite(self, change: Rewrite) -> None:
+        self._journal.add(change)
+
+    def essentials(self) -> list[str]:
+        return [text for extension in self.extensions for text in extension.essentials() if text]
 
     def records(self, kind: str) -> Sequence[Recorded]:
         return self._journal.history.records.get(kind, ())
@@ -88,10 +101,11 @@ class View:
     def metered(self, draft: Draft, *, purpose: str, on_delta: Callable[[list[Delta]], None] | None = None) -> Metered:
         session = self._journal.session
         self._journal.commit()
-        stands_in = purpose == "turn" and draft.model.ref != self.model.ref
+        usual = ModelChoice.model_validate(session.parent.model_choice) if session.parent else self.model
+        stands_in = purpose == "turn" and draft.model.ref != usual.ref
         payer = Payer(self.team_id, self.id, self.root_id, session.starter_id, self.subagent or "", purpose)
         metered = metered_call(
-            payer=replace(payer, instead_of=self.model.ref) if stands_in else payer,
+            payer=replace(payer, instead_of=usual.ref) if stands_in else payer,
             model=draft.model,
             request=draft.request,
             on_delta=on_delta,
@@ -110,4 +124,5 @@ def load_extensions(view: View) -> list[Extension]:
             raise ExtensionMissing(enabled.name)
         if view.role in manifest.roles:
             extensions.append(import_string(manifest.runtime)(view, manifest.settings.model_validate(enabled.settings)))
+    view.extensions = extensions = sorted(extensions, key=lambda extension: extension.goes_last)
     return extensions

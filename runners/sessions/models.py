@@ -43,6 +43,8 @@ class Session(TeamOwned):
     unattended = models.BooleanField(default=False)
     title = models.CharField(max_length=TITLE_LENGTH)
     model_choice = models.JSONField()
+    repository = models.TextField(blank=True)  # owner/name, on a root that started from one
+    ref = models.TextField(blank=True)
     created_at = models.DateTimeField(default=timezone.now)
 
     # Set only on a child
@@ -152,6 +154,17 @@ class PendingRequest(TeamOwned):
     @cached_property
     def request(self) -> RequestOpened:
         return RequestOpened.model_validate_json(self.body)
+
+
+class SessionFile(TeamOwned):
+    """A file that a person attached, or an image that a tool returned."""
+
+    id = models.CharField(primary_key=True, max_length=ID_LENGTH, default=new_id)
+    session = models.ForeignKey(Session, models.CASCADE, related_name="+")
+    name = models.TextField()
+    file = models.ForeignKey("teams.StoredFile", models.RESTRICT, related_name="+")
+    # For a raster image: the file itself, or a copy that is small enough for models.
+    image = models.ForeignKey("teams.StoredFile", models.RESTRICT, null=True, related_name="+")
 
 
 class IdempotencyKey(TeamOwned):

@@ -80,8 +80,8 @@ def startable(runner_id: str) -> int:
     return sum(max(0, min(count, cap - running.get(team_id, 0))) for team_id, count in queued.items())
 
 
-def claim_next(runner_id: str) -> tuple[Session, bool] | None:
-    """Lease the oldest queued session of the team that has the fewest running, and say if its workspace moved."""
+def claim_next(runner_id: str) -> Session | None:
+    """Lease the oldest queued session of the team that has the fewest running."""
     oldest = dict(_queued_for(runner_id).values_list("team_id").annotate(Min("queued_at")))
     running = _running_by_team() if len(oldest) > 1 else {}
     for team_id in sorted(oldest, key=lambda team_id: (running.get(team_id, 0), oldest[team_id])):
@@ -91,7 +91,7 @@ def claim_next(runner_id: str) -> tuple[Session, bool] | None:
 
 
 @transaction.atomic
-def _claim(team_id: int, runner_id: str) -> tuple[Session, bool] | None:
+def _claim(team_id: int, runner_id: str) -> Session | None:
     # The team's lock keeps two workers from both taking its last slot, or parts of one workspace.
     lock_team(team_id)
     sessions = Session.objects.of(team_id)
@@ -101,16 +101,15 @@ def _claim(team_id: int, runner_id: str) -> tuple[Session, bool] | None:
     session = queued.select_related("snapshot").select_for_update(of=["self"], no_key=True, skip_locked=True).first()
     if session is None:
         return None
-    moved = session.runner_id not in (None, runner_id)
     lease: dict[str, Any] = {"runner_id": runner_id}
-    if moved:
+    if session.runner_id not in (None, runner_id):
         # A new id, so that the old runner's copy is never taken for the workspace again.
         lease["workspace_id"] = new_id()
         sessions.filter(root_id=session.root_id).update(**lease)
     lease |= {"status": Status.RUNNING, "due_at": lease_end(), "lease_generation": session.lease_generation + 1}
     sessions.filter(pk=session.pk).update(**lease)
     vars(session).update(lease)
-    return session, moved
+    return session
 
 
 def renew(runner_id: str, session_ids: Collection[str]) -> None:

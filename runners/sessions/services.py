@@ -11,34 +11,52 @@ from retinue.core import feed
 from retinue.core.errors import Invalid
 from retinue.core.ids import new_id
 from retinue.core.text import storable
+from runners.checkpoints.origins import Source, origin_create, read_source
+from runners.checkpoints.review import with_comments
 from runners.sessions import events, idempotency, inbox, scheduling, snapshot
 from runners.sessions.access import require_steering
+from runners.sessions.commands import command_in
 from runners.sessions.journal import cancel_tree, reopen_ancestors
 from runners.sessions.models import TITLE_LENGTH, Mail, Session
 from runners.sessions.states import Mode, Status, WaitingFor
 from teams import audit
 from teams.access import Actor, Permission, lock_team
+from teams.scrubbing import scrubbed
 
 MAX_MESSAGE_LENGTH = 1_000_000
 # Generous, so that only a message which cannot possibly fit the model is refused.
 CHARACTERS_PER_TOKEN = 4
 ALWAYS_FITS = 8000
+TASK_FIRST = "That command needs a conversation. Give the agent a task first."
 
 
 @transaction.atomic
 def session_create(
-    *, actor: Actor, prompt: str = "", unattended: bool = False, private: bool = False, idempotency_key: str = ""
+    *,
+    actor: Actor,
+    prompt: str = "",
+    repository: str = "",
+    ref: str = "",
+    bundle: bytes | None = None,
+    unattended: bool = False,
+    private: bool = False,
+    idempotency_key: str = "",
 ) -> Session:
+    """The workspace starts from `repository` at `ref`, from a git `bundle` of one commit, or empty."""
     actor.require(Permission.USE_SESSIONS)
     if private and not actor.user:
         raise Invalid("A team key cannot start a private session.", attr="private")
-    create = partial(_create, actor=actor, prompt=_tidy(prompt), unattended=unattended, private=private)
-    return idempotency.once(actor=actor, key=idempotency_key, request=[prompt, unattended, private], act=create)
+    source = read_source(repository=repository, ref=ref, bundle=bundle)
+    create = partial(_create, actor=actor, prompt=_tidy(prompt), source=source, unattended=unattended, private=private)
+    request = [prompt, unattended, private, repository, ref, source.commit]
+    return idempotency.once(actor=actor, key=idempotency_key, request=request, act=create)
 
 
-def _create(*, actor: Actor, prompt: str, unattended: bool, private: bool) -> Session:
+def _create(*, actor: Actor, prompt: str, source: Source, unattended: bool, private: bool) -> Session:
     frozen = snapshot.freeze(lock_team(actor.team_id))
     model = frozen.configuration.model
+    if command_in(prompt, frozen.configuration):
+        raise Invalid(TASK_FIRST, attr="prompt")
     session_id = new_id()
     session = Session(
         id=session_id,
@@ -49,7 +67,9 @@ def _create(*, actor: Actor, prompt: str, unattended: bool, private: bool) -> Se
         started_by=actor.label,
         private=private,
         unattended=unattended,
-        title=title_of(prompt),
+        repository=source.repository,
+        ref=source.ref,
+        title=title_of(prompt, actor.team_id),
         model_choice=model.model_dump(mode="json"),
         model=model.ref,
         status=Status.QUEUED if prompt else Status.WAITING,
@@ -57,6 +77,7 @@ def _create(*, actor: Actor, prompt: str, unattended: bool, private: bool) -> Se
     )
     _check_length(prompt, session, attr="prompt")
     session.save(force_insert=True)
+    origin_create(session, source)
     if prompt:
         inbox.post(session, Mail.Kind.STEER, events.UserSaid(text=prompt, author=actor.label))
         scheduling.announce(session)
@@ -72,12 +93,18 @@ def session_send(
     if not message.text:
         raise Invalid("Write a message first.", attr="text")
     _check_length(message.text, session, attr="text")
+    if message.text.lstrip().startswith("/") and (command := command_in(message.text, session.snapshot.configuration)):
+        if session.waiting_for == WaitingFor.PROMPT:
+            raise Invalid(TASK_FIRST, attr="text")
+        if session.parent_id:
+            raise Invalid("A subagent's session takes no commands.", attr="text")
+        message = message.model_copy(update={"command": command})
 
     def send() -> Session:
         reopen_ancestors(session)
-        inbox.send_message(session, message)
+        inbox.send_message(session, message.model_copy(update={"text": with_comments(actor, session, message.text)}))
         if not session.title:
-            Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(title=title_of(message.text))
+            Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(title=title_of(message.text, actor.team_id))
         return session
 
     idempotency.once(actor=actor, key=idempotency_key, request=[session.pk, text, mode], act=send)
@@ -105,8 +132,8 @@ def _tidy(text: str) -> str:
     return storable(text).replace("\r\n", "\n").lstrip("\n").rstrip()
 
 
-def title_of(prompt: str) -> str:
-    first_line = prompt.lstrip()[: 2 * TITLE_LENGTH].partition("\n")[0]
+def title_of(prompt: str, team_id: int) -> str:
+    first_line = scrubbed(prompt, team_id=team_id).lstrip()[: 2 * TITLE_LENGTH].partition("\n")[0]
     return "".join(textwrap.wrap(" ".join(first_line.split()), TITLE_LENGTH, max_lines=1, placeholder="…"))
 
 

@@ -2,10 +2,15 @@
 
 import logging
 import threading
+from functools import partial
 
 from django.db import DatabaseError
 
 from retinue.core.interrupt import Interrupt, Interrupted
+from runners.egress import proxy
+from runners.egress.gate import gate_of
+from runners.checkpoints.inside import WorkspaceFault
+from runners.checkpoints.keeper import Keeper
 from runners.loop.loop import Loop
 from runners.loop.view import ExtensionMissing, View, load_extensions
 from runners.sessions import events
@@ -17,7 +22,6 @@ from runners.workspaces.pool import WorkspacePool
 logger = logging.getLogger(__name__)
 
 UNEXPECTED = "Retinue met an unexpected error; the server's log has the cause. Send a message to try again."
-MOVED = "The machine that held your workspace was lost. Its files and processes are gone."
 
 
 class Run:
@@ -26,13 +30,11 @@ class Run:
         self.generation = session.lease_generation
         self.interrupt = Interrupt()
 
-    def carry_out(self, *, workspaces: WorkspacePool, stopping: threading.Event, moved: bool) -> None:
+    def carry_out(self, *, workspaces: WorkspacePool, keeper: Keeper, stopping: threading.Event) -> None:
         try:
             journal = Journal(self.session)
             journal.add(events.StatusChanged(status=Status.RUNNING))
-            if moved:
-                journal.add(events.Recorded(kind="workspace.moved", text=MOVED))
-            rest = self._work(journal, workspaces, stopping)
+            rest = self._work(journal, keeper, stopping)
             journal.release(rest)
         except LeaseLost:
             logger.info("Session %s was deleted or taken over.", self.session.pk)
@@ -42,20 +44,24 @@ class Run:
             if self.session.status == Status.CANCELLED and not self.session.parent_id:
                 workspaces.stop(self.session.workspace_id)
 
-    def _work(self, journal: Journal, workspaces: WorkspacePool, stopping: threading.Event) -> Rest:
+    def _work(self, journal: Journal, keeper: Keeper, stopping: threading.Event) -> Rest:
         session = self.session
         try:
             view = View(journal, self.interrupt)
             extensions = load_extensions(view)
             mounts = [mount for extension in extensions for mount in extension.mounts()]
-            with workspaces.use(team_id=session.team_id, workspace_id=session.workspace_id, mounts=mounts) as sandbox:
-                view.sandbox = sandbox
+            # Taken first, so that the transcript shows the workspace's progress under the message that caused it.
+            if journal.take_mail():
+                return Rest(Status.CANCELLED)
+            with keeper.use(journal, self.interrupt, mounts) as workspace:
+                view.sandbox, view.checkpoint = workspace.sandbox, workspace.save
+                sandbox.bridge.proxy = partial(proxy.serve, gate_of(view))
                 return Loop(journal, view, extensions).run(stopping=stopping)
         except Interrupted:
             # Releasing the lease finds out why: a cancel in the inbox, or a lease that is no longer ours.
             return Rest(Status.QUEUED)
-        except ExtensionMissing as missing:
-            return Rest(Status.FAILED, error=str(missing))
+        except (ExtensionMissing, WorkspaceFault) as fault:
+            return Rest(Status.FAILED, error=str(fault))
         except (LeaseLost, DatabaseError):
             raise
         except Exception:

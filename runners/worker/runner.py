@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from retinue.core.ids import new_id
+from runners.checkpoints.keeper import Keeper
 from runners.sandbox import Limits
 from runners.sessions import scheduling
 from runners.sessions.models import Mail, Session
@@ -41,6 +42,7 @@ class LocalRunner:
             hidden=[settings.RETINUE_DATA_DIR],
             sandboxes_per_team=settings.RETINUE_TEAM_CONCURRENCY,
         )
+        self.keeper = Keeper(self.workspaces)
         self._runs: set[Run] = set()
         self._unfinished_roots: set[str] = set()
         self._stopping = threading.Event()
@@ -56,6 +58,8 @@ class LocalRunner:
         timer.every(0.5, self._stop_cancelled_workspaces)
         timer.every(settings.RETINUE_LEASE_SECONDS / 5, self._beat)
         timer.every(30, self._discard_stray_workspaces)
+        timer.every(2, self.keeper.save_due)
+        timer.every(3600, self.remove_idle_workspaces)
         for path, seconds in settings.RETINUE_HOUSEKEEPING.items():
             timer.every(seconds, import_string(path))
         with closing(self.workspaces):
@@ -65,14 +69,13 @@ class LocalRunner:
                 timer.stop()
 
     def run_next(self) -> None:
-        claimed = None if self._stopping.is_set() else scheduling.claim_next(self.id)
-        if claimed is None:
+        session = None if self._stopping.is_set() else scheduling.claim_next(self.id)
+        if session is None:
             return
-        session, moved = claimed
         run = Run(session)
         self._runs.add(run)
         try:
-            run.carry_out(workspaces=self.workspaces, stopping=self._stopping, moved=moved)
+            run.carry_out(workspaces=self.workspaces, keeper=self.keeper, stopping=self._stopping)
         finally:
             self._runs.remove(run)
         if not session.has_ended:
@@ -87,6 +90,9 @@ class LocalRunner:
             time.sleep(0.02)
         for run in self._runs.copy():
             run.interrupt.fire()
+
+    def remove_idle_workspaces(self) -> None:
+        self.keeper.remove_idle(self.id)
 
     def _beat(self) -> None:
         Runner(id=self.id, seen_at=timezone.now(), lacking=self.lacking).save()
@@ -135,7 +141,7 @@ class LocalRunner:
         on_disk = set(self.workspaces.workspace_ids())
         ours = Session.unscoped.filter(runner_id=self.id, parent=None).values_list("workspace_id", flat=True)
         for workspace_id in on_disk.difference(ours):
-            self.workspaces.discard(workspace_id)
+            self.keeper.discard(workspace_id)
 
 
 def _runner_id(path: Path) -> str:

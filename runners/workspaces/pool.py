@@ -4,7 +4,7 @@ import logging
 import re
 import threading
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,7 +49,7 @@ class WorkspacePool:
     ) -> None:
         """Raises SandboxError if a toolchain is missing, or if sandboxes would see something private."""
         self._folder = folder.resolve()
-        self._limits = limits
+        self.limits = limits
         self._toolchains = [path.absolute() for path in toolchains]
         self._hidden = [*hidden, self._folder, *filter(Path.is_file, [Path.cwd() / ".env"])]
         self._sandboxes_per_team = sandboxes_per_team
@@ -68,18 +68,22 @@ class WorkspacePool:
             thread.start()
 
     @contextmanager
-    def use(self, *, team_id: int, workspace_id: str, mounts: Sequence[Mount] = ()) -> Iterator[Sandbox]:
+    def use(
+        self, *, team_id: int, workspace_id: str, mounts: Sequence[Mount] = (), variables: Mapping[str, str] = {}
+    ) -> Iterator[Sandbox]:
         """Yield the workspace's sandbox at once, while it starts in the background."""
-        folder = self._folder_of(workspace_id)
+        folder = self.folder_of(workspace_id)
         with self._lock:
             if self._closed.is_set():
                 raise SandboxError("This runner is shutting down.")
             workspace = self._workspaces.get(workspace_id)
             if workspace is None:
-                disk_cap = DiskCap(folder, self._limits)
+                disk_cap = DiskCap(folder, self.limits)
                 folder.mkdir(mode=0o700, exist_ok=True)
-                layout = Layout(folder, self._toolchains, hidden=self._hidden, off_limits=self._folder)
-                sandbox = Sandbox(layout, self._limits, is_full=disk_cap.is_full)
+                layout = Layout(
+                    folder, self._toolchains, hidden=self._hidden, off_limits=self._folder, variables=variables
+                )
+                sandbox = Sandbox(layout, self.limits, is_full=disk_cap.is_full)
                 workspace = _Workspace(team_id, sandbox, ProcessCaps(sandbox), disk_cap)
                 self._workspaces[workspace_id] = workspace
             workspace.sandbox.add_mounts(mounts)
@@ -103,7 +107,7 @@ class WorkspacePool:
             workspace.sandbox.stop()
 
     def discard(self, workspace_id: str) -> None:
-        folder = self._folder_of(workspace_id)
+        folder = self.folder_of(workspace_id)
         with self._lock:
             workspace = self._workspaces.pop(workspace_id, None)
         if workspace:
@@ -134,7 +138,7 @@ class WorkspacePool:
         refuse_exposure(Layout(self._folder, self._toolchains, hidden=self._hidden))
         refuse_env_files(self._toolchains)
 
-    def _folder_of(self, workspace_id: str) -> Path:
+    def folder_of(self, workspace_id: str) -> Path:
         if not _WORKSPACE_ID.fullmatch(workspace_id):
             raise ValueError(f"Not a workspace id: {workspace_id!r}")
         return self._folder / workspace_id

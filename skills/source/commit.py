@@ -7,6 +7,7 @@ from contextlib import closing, contextmanager
 from enum import StrEnum
 from typing import NamedTuple
 
+from agents.repositories.connection import team_token
 from retinue.core.database import release_connection
 from retinue.core.errors import Unprocessable, UpstreamFailure
 from retinue.core.git import GitFailed, GitTimedOut, scratch_repository
@@ -34,11 +35,12 @@ class Entry(NamedTuple):
 
 
 @contextmanager
-def open_remote(repository: str) -> Iterator[Remote]:
+def open_remote(team_id: int, repository: str) -> Iterator[Remote]:
+    token = team_token(team_id)
     release_connection()
     with scratch_repository(seconds=limits.REPOSITORY_SECONDS, max_disk=limits.REPOSITORY_BYTES) as git:
         try:
-            yield Remote(git, repository)
+            yield Remote(git, repository, token)
         except GitTimedOut:
             detail = f"{repository} could not be read within {limits.REPOSITORY_SECONDS} seconds."
             raise Unprocessable("too_large", detail) from None
@@ -97,6 +99,7 @@ class Commit:
                     continue
                 target = self._targets.get(entry.object_id)
                 hops += 1
+                self._remote.git.check_deadline()
                 if not target or target.startswith("/") or hops > limits.LINK_HOPS:
                     return None
                 ahead += target.split("/")[::-1]

@@ -34,6 +34,7 @@ class GitHost:
     def __init__(self, root):
         self.root = Path(root)
         self.requests = []  # (method, path)
+        self.received = 0  # bytes of request bodies
         self.tokens = {}  # repository: the token that it needs. Pushing needs one.
         self.statuses = {}  # repository: the HTTP status that answers every request for it
         self.hanging = set()  # repositories whose requests get no answer
@@ -101,6 +102,7 @@ class _Handler(BaseHTTPRequestHandler):
         repository = path.lstrip("/").rpartition(".git/")[0]
         host.requests.append((self.command, path))
         body = self._body()
+        host.received += len(body)
         if repository in host.hanging:
             host.closing.wait()
         elif status := host.statuses.get(repository) or self._refusal(host, repository):

@@ -5,7 +5,7 @@ import selectors
 import signal
 import tempfile
 import time
-from collections.abc import Generator, Iterator, Mapping
+from collections.abc import Callable, Generator, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -48,6 +48,7 @@ class Git:
     folder: Path
     deadline: float  # on the clock of `time.monotonic`
     max_disk: int
+    on_tick: Callable[[], object] = lambda: None  # called while a command runs; raising ends it
 
     def run(
         self,
@@ -92,11 +93,17 @@ class Git:
                 if time.monotonic() > deadline:
                     raise GitTimedOut
                 self._check_disk()
+                self.on_tick()
             status = process.wait()
         if b"over limit" in errors:
             raise Unprocessable("too_large", "The repository holds a file or folder too large to unpack.")
         if status != 0:
             raise GitFailed(storable(errors.decode(errors="replace")).strip())
+
+    def check_deadline(self) -> None:
+        """For long work on what git has read."""
+        if time.monotonic() > self.deadline:
+            raise GitTimedOut
 
     @contextmanager
     def _process(self, arguments: tuple[str, ...], stdin: bytes, settings: Mapping[str, str]) -> Iterator[Popen[bytes]]:
@@ -144,12 +151,16 @@ class Git:
         return environment
 
     def _check_disk(self) -> None:
-        used = 0
-        for pack in self.folder.glob("objects/pack/*"):
-            with suppress(FileNotFoundError):  # git renames a pack when it is complete
-                used += pack.stat().st_size
-        if used > self.max_disk:
+        if pack_bytes(self.folder) > self.max_disk:
             raise Unprocessable("too_large", f"The repository needs a download of over {self.max_disk // MIB} MiB.")
+
+
+def pack_bytes(folder: Path) -> int:
+    used = 0
+    for pack in folder.glob("objects/pack/*"):
+        with suppress(FileNotFoundError):  # git renames a pack when it is complete
+            used += pack.stat().st_size
+    return used
 
 
 @contextmanager

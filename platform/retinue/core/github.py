@@ -3,7 +3,8 @@
 import base64
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from urllib.parse import urlsplit
 
 from django.conf import settings
@@ -40,12 +41,31 @@ class Remote:
         except GitTimedOut:
             raise self._unavailable("it did not answer in time") from None
         except GitFailed as failure:
-            raise self._refusal(str(failure)) from None
+            refusal = self._refusal(str(failure))
+        if self.token and refusal.code == "repository_not_found":
+            # GitHub turns away an expired token even where none is needed.
+            with suppress(Refusal):
+                return replace(self, token=None).run(*arguments, stdin=stdin, seconds=seconds)
+        raise refusal
 
     def fetch(self, wanted: Sequence[str], *options: str) -> None:
         """Fetch any number of object ids or refspecs in one exchange."""
         stdin = "".join(f"{each}\n" for each in wanted).encode()
         self.run("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", *options, "--stdin", "origin", stdin=stdin)
+
+    def push(self, commit: str, branch: str) -> None:
+        """Move one branch forward, never by force."""
+        try:
+            # Without negotiation, a shallow clone sends every file once the host's branches have moved on.
+            values = self._settings() | {"push.negotiate": "true"}
+            self.git.run("push", "--no-verify", "origin", f"{commit}:refs/heads/{branch}", settings=values)
+        except GitTimedOut:
+            raise self._unavailable("it did not answer in time") from None
+        except GitFailed as failure:
+            raise self._push_refusal(str(failure)) from None
+
+    def branch_tip(self, branch: str) -> str | None:
+        return self._list([f"refs/heads/{branch}"]).get(f"refs/heads/{branch}")
 
     def resolve(self, ref: str = "", *, ref_and_path: Sequence[str] = ()) -> Resolved:
         """Find the commit of `ref`, else of a link's ref, else of the default branch. A branch wins over a tag."""
@@ -106,6 +126,8 @@ class Remote:
             return Unprocessable("ref_not_found", f"{self.repository} has no such commit.", attr="ref")
         if re.search(r"could not read Username|Authentication failed|(?i:repository.* not found)", message):
             detail = f"{self.repository} does not exist or is private. Check its owner and name."
+            if self.token:
+                detail = f"{self.repository} does not exist, or the team's GitHub token cannot read it or has expired."
             return Unprocessable("repository_not_found", detail, attr="repository")
         status = re.search(r"(?:returned error:|HTTP) (\d{3})", message)
         if status and status[1].startswith("3"):
@@ -116,6 +138,14 @@ class Remote:
         # Git quotes the address, in which an operator may have put a mirror's password.
         last_line = re.sub(r"unable to access '.*?': |\S+://\S+", "", message.rpartition("\n")[2])
         return self._unavailable(last_line.removeprefix("fatal: ").rstrip(". ")[:200] or "git failed")
+
+    def _push_refusal(self, message: str) -> Refusal:
+        if re.search(r"returned error: 403", message):
+            return Unprocessable("github_refused", f"The team's GitHub token needs write access to {self.repository}.")
+        reason = re.search(r"\[remote rejected\].*? \((.*)\)", message)
+        if reason and not re.search(r"cannot lock ref|failed to update ref|already exists", reason[1]):
+            return Unprocessable("github_refused", f"GitHub refused the push: {reason[1][:300]}.")
+        return self._refusal(message)
 
     def _unavailable(self, cause: str) -> UpstreamFailure:
         return UpstreamFailure("source_unavailable", f"GitHub could not serve {self.repository}: {cause}. Try again.")

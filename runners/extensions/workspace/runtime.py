@@ -1,18 +1,20 @@
 import marshal
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import Any
 
 from pydantic import BaseModel
 
 from retinue.core.ids import new_id
-from runners.extensions.workspace import arguments
-from runners.extensions.workspace.outcomes import explain, output_text
+from runners.extensions.workspace import arguments, changes
+from runners.extensions.workspace.outcomes import cut_to, explain, output_text
 from runners.loop.interface import Call, Effect, Extension, Result, Tool
 from runners.sandbox import Ending, Outcome, SandboxError
 from runners.sandbox.layout import HOME, PYTHON, WORKSPACE
 from runners.sandbox.protocol import compiled
 
 MAX_COMMAND_OUTPUT = 30_000
+MAX_CAPTURED_OUTPUT = 2_000_000
 MAX_READ_BYTES = 50_000
 MAX_SEARCH_BYTES = 20_000
 MAX_SEARCH_RESULTS = 200
@@ -38,7 +40,7 @@ class Workspace(Extension):
         return (
             f"You work in a Linux sandbox, without root. Relative paths start at {WORKSPACE}. "
             f"Only {WORKSPACE}, your home folder and /tmp are writable."
-        )
+        ) + (f" {WORKSPACE} is a clone of {name}, without a remote." if (name := self.session.repository) else "")
 
     def tools(self) -> Sequence[Tool[Any]]:
         return [
@@ -71,6 +73,13 @@ class Workspace(Extension):
             ),
         ]
 
+    def after_tool(self, call: Call[Any], result: Result) -> Result:
+        changes.note(self.session, call, result)
+        return result
+
+    def essentials(self) -> Sequence[str]:
+        return [changes.describe(self.session)]
+
     def bash(self, call: Call[arguments.Bash]) -> Result:
         command, stdin = call.arguments.command, b""
         if "\0" in command:
@@ -79,12 +88,18 @@ class Workspace(Extension):
             command, stdin = 'eval "$(cat)"', encoded
         timeout = min(call.arguments.timeout, arguments.MAX_TIMEOUT_SECONDS)
         try:
-            outcome = self._run(["bash", "-c", command], call.key, stdin, timeout, MAX_COMMAND_OUTPUT)
+            outcome = self._run(["bash", "-c", command], call.key, stdin, timeout, MAX_CAPTURED_OUTPUT)
         except SandboxError as error:
             return Result(str(error), is_error=True)
+        shown = self._worded(cut_to(outcome, MAX_COMMAND_OUTPUT), timeout)
+        if len(outcome.output) > MAX_COMMAND_OUTPUT:
+            shown = replace(shown, whole=self._worded(outcome, timeout).text)
+        self._killed_in_background = None
+        return shown
+
+    def _worded(self, outcome: Outcome, timeout: float) -> Result:
         text = output_text(outcome)
         if cap := self._killed_in_background:
-            self._killed_in_background = None
             text = f"[A background process was killed, because the sandbox passed its {cap} limit.]\n{text}"
         details = {"exit_code": outcome.exit_code, "ending": outcome.ending.value, "dropped": outcome.dropped}
         if outcome.succeeded:

@@ -25,8 +25,7 @@ def start(actor_as):
 
 
 def claim(runner_id="one"):
-    claimed = scheduling.claim_next(runner_id)
-    return claimed and claimed[0]
+    return scheduling.claim_next(runner_id)
 
 
 def test_a_free_slot_goes_to_the_team_with_the_fewest_running(start):
@@ -87,9 +86,8 @@ def test_a_session_follows_its_workspace_until_that_runner_is_silent(start):
     assert claim("two") is None
 
     Runner.objects.filter(id="one").update(seen_at=timezone.now() - timedelta(minutes=1))
-    session, moved = scheduling.claim_next("two")
+    session = claim("two")
 
-    assert moved
     assert session.workspace_id != first.workspace_id
 
 
