@@ -63,6 +63,7 @@ class Transcript:
     def __init__(self, stretch: Iterable[Event] = ()) -> None:
         self.turns: list[Turn] = []
         self._calls: dict[str, CallStep] = {}
+        self._replied_in: Turn | None = None
         self._requests: dict[str, dict[str, Any]] = {}
         for event in stretch:
             self.add(event)
@@ -74,7 +75,8 @@ class Transcript:
             for past in self.turns[-1:]:
                 past.is_past = True
             self.turns.append(Turn(event.seq, event.created_at, event.created_at))
-            self._calls = {}
+            # A call that waits can end after the next message.
+            self._calls = {call_id: call for call_id, call in self._calls.items() if call.result is None}
             changed += self.turns[-2:]
         if self.turns:
             changed += self._apply(event, self.turns[-1])
@@ -92,14 +94,14 @@ class Transcript:
             case events.UserSaid():
                 turn.prompt = data
             case events.AssistantSaid():
-                turn.ended_at = event.created_at
+                turn.ended_at, self._replied_in = event.created_at, turn
                 return self._reply(event.seq, data, turn)
             case events.ToolStarted() if call := self._calls.get(data.call_id):
                 call.started = True
                 return [call]
             case events.ToolFinished() if call := self._calls.get(data.call_id):
                 call.result, turn.ended_at = data, event.created_at
-                return [call]
+                return [self._replied_in] if self._replied_in and self._replied_in.is_past else [call]
             case events.Retrying():
                 return self._note(turn, Step(seq=event.seq, template="sessions/steps/retry.html", data=data))
             case events.Recorded():
@@ -166,7 +168,7 @@ def stretch_before(session: Session, before: int) -> tuple[Transcript, int | Non
 
 def step_get(session: Session, seq: int, index: int) -> Step:
     later = log.events_public(session).filter(seq__gte=seq)
-    end = later.filter(seq__gt=seq, type__in=_MESSAGES).values_list("seq", flat=True).first()
+    end = later.filter(seq__gt=seq, type=events.AssistantSaid.type).values_list("seq", flat=True).first()
     for turn in Transcript(later.filter(seq__lt=end) if end else later).turns:
         for step in turn.steps:
             if (step.seq, step.index) == (seq, index):
