@@ -62,7 +62,7 @@ class Prewalk(Extension):
         return self._ask_approval(call.key) if self.phase == Phase.PLANNING else None
 
     def after_tool(self, call: Call[Any], result: Result) -> Result:
-        edited = Effect.WRITES in call.tool.effects and not result.is_error
+        edited = call.tool.effects == {Effect.WRITES} and not result.is_error
         if edited and self.phase in (Phase.PLANNING, Phase.APPROVED) and self._plan():
             if cheaper := self._cheaper_model():
                 self.session.record(
