@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -23,7 +24,10 @@ from runners.checkpoints.inside import WorkspaceFault
 from runners.checkpoints.models import Origin
 from runners.checkpoints.origins import origin_of
 from runners.checkpoints.preparing import Preparation
+from runners.egress import proxy
+from runners.egress.gate import gate_of
 from runners.sandbox import Mount, Sandbox, SandboxError
+from runners.sandbox.bridge import Proxy
 from runners.sessions.journal import Journal, LeaseLost
 from runners.sessions.models import Session
 from runners.sessions.states import Status
@@ -32,6 +36,14 @@ from runners.workspaces.pool import WorkspacePool
 # With the timer's own period, this stays under a minute.
 SAVE_SECONDS = 50
 _SAVES_AT_ONCE = 4
+
+
+@dataclass(frozen=True)
+class Fittings:
+    """What a session's sandbox needs before its first command, which may be the set-up script."""
+
+    mounts: Sequence[Mount] = ()
+    proxy: Proxy | None = None
 
 
 @dataclass(eq=False)
@@ -72,7 +84,7 @@ class Keeper:
         self._open: set[OpenWorkspace] = set()
 
     @contextmanager
-    def use(self, journal: Journal, interrupt: Interrupt, mounts: Sequence[Mount]) -> Iterator[OpenWorkspace]:
+    def use(self, journal: Journal, interrupt: Interrupt, fittings: Fittings) -> Iterator[OpenWorkspace]:
         """Yield the session's workspace, filled first if it is not here, which may raise WorkspaceFault.
 
         It is saved when the block ends, so whoever then sees the session at rest also sees its changes.
@@ -87,9 +99,9 @@ class Keeper:
                 origin = origin_of(session.team_id, session.root_id)
                 is_restore = bool(session.parent_id or journal.history.prompt)
                 if self._is_here(session.workspace_id) or not (origin or is_restore):
-                    workspace = stack.enter_context(self._opened(session, origin, mounts))
+                    workspace = stack.enter_context(self._opened(session, origin, fittings))
                 else:
-                    workspace = self._fill(stack, journal, interrupt, origin, mounts, is_restore=is_restore)
+                    workspace = self._fill(stack, journal, interrupt, origin, fittings, is_restore=is_restore)
             finally:
                 shared.lock.release()
             self._open.add(workspace)
@@ -136,7 +148,7 @@ class Keeper:
         journal: Journal,
         interrupt: Interrupt,
         origin: Origin | None,
-        mounts: Sequence[Mount],
+        fittings: Fittings,
         *,
         is_restore: bool,
     ) -> OpenWorkspace:
@@ -146,7 +158,7 @@ class Keeper:
         preparation = Preparation(journal, interrupt, origin, is_restore=is_restore)
         try:
             preparation.place_base(self._pool.folder_of(session.workspace_id), self._pool.limits)
-            workspace = stack.enter_context(self._opened(session, origin, mounts))
+            workspace = stack.enter_context(self._opened(session, origin, fittings))
             preparation.fill(workspace.sandbox)
         except BaseException as error:
             self.discard(session.workspace_id)
@@ -157,16 +169,18 @@ class Keeper:
         return workspace
 
     @contextmanager
-    def _opened(self, session: Session, origin: Origin | None, mounts: Sequence[Mount]) -> Iterator[OpenWorkspace]:
+    def _opened(self, session: Session, origin: Origin | None, fittings: Fittings) -> Iterator[OpenWorkspace]:
         workspace_id, variables = session.workspace_id, origin.variables if origin else {}
         files = self._pool.folder_of(workspace_id) / "workspace"
         with self._pool.use(
-            team_id=session.team_id, workspace_id=workspace_id, mounts=mounts, variables=variables
+            team_id=session.team_id, workspace_id=workspace_id, mounts=fittings.mounts, variables=variables
         ) as sandbox:
+            sandbox.bridge.proxy = partial(proxy.serve, gate_of(session))
+            sandbox.bridge.proxy = fittings.proxy
             yield OpenWorkspace(session, sandbox, origin.commit if origin else "", files, self._shared_by(workspace_id))
 
     def _save_closed(self, root: Session) -> bool:
-        with self._opened(root, origin_of(root.team_id, root.pk), ()) as workspace:
+        with self._opened(root, origin_of(root.team_id, root.pk), Fittings()) as workspace:
             return workspace.save_locked()
 
     def _is_here(self, workspace_id: str) -> bool:

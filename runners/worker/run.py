@@ -2,15 +2,12 @@
 
 import logging
 import threading
-from functools import partial
 
 from django.db import DatabaseError
 
 from retinue.core.interrupt import Interrupt, Interrupted
-from runners.egress import proxy
-from runners.egress.gate import gate_of
 from runners.checkpoints.inside import WorkspaceFault
-from runners.checkpoints.keeper import Keeper
+from runners.checkpoints.keeper import Fittings, Keeper
 from runners.loop.loop import Loop
 from runners.loop.view import ExtensionMissing, View, load_extensions
 from runners.sessions import events
@@ -53,9 +50,10 @@ class Run:
             # Taken first, so that the transcript shows the workspace's progress under the message that caused it.
             if journal.take_mail():
                 return Rest(Status.CANCELLED)
-            with keeper.use(journal, self.interrupt, mounts) as workspace:
+            with keeper.use(
+                journal, self.interrupt, Fittings(mounts, partial(proxy.serve, gate_of(view)))
+            ) as workspace:
                 view.sandbox, view.checkpoint = workspace.sandbox, workspace.save
-                sandbox.bridge.proxy = partial(proxy.serve, gate_of(view))
                 return Loop(journal, view, extensions).run(stopping=stopping)
         except Interrupted:
             # Releasing the lease finds out why: a cancel in the inbox, or a lease that is no longer ours.
