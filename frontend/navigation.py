@@ -38,6 +38,7 @@ SETTINGS: list[Page] = [
     # Tabs of the Settings page
     Page("Team", "team-settings", Permission.VIEW_TEAM),
     Page("Members", "members", Permission.VIEW_TEAM),
+    Page("Repositories", "repositories", Permission.VIEW_AGENT),
     Page("Network and approvals", "rules", Permission.VIEW_AGENT),
     Page("API keys", "keys", Permission.MANAGE_TEAM),
     Page("Audit log", "audit", Permission.MANAGE_TEAM),

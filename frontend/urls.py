@@ -5,6 +5,8 @@ from frontend.reference.views import api_reference
 # Under /t/<team_slug>/
 team_pages: list[URLPattern | URLResolver] = [
     path("", include("frontend.sessions.urls")),
+    path("", include("frontend.changes.urls")),
+    path("", include("frontend.repositories.urls")),
     path("", include("frontend.skills.urls")),
     path("", include("frontend.subagents.urls")),
     path("", include("frontend.usage.urls")),

@@ -7,6 +7,8 @@ MAX_SEQ = 2**31 - 1
 
 class TaskForm(forms.Form):
     prompt = forms.CharField(strip=False, error_messages={"required": "Describe the task first."})
+    repository = forms.CharField(required=False)
+    ref = forms.CharField(required=False)
     private = forms.BooleanField(required=False)
 
     def clean_prompt(self) -> str:

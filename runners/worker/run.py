@@ -50,9 +50,8 @@ class Run:
             # Taken first, so that the transcript shows the workspace's progress under the message that caused it.
             if journal.take_mail():
                 return Rest(Status.CANCELLED)
-            with keeper.use(
-                journal, self.interrupt, Fittings(mounts, partial(proxy.serve, gate_of(view)))
-            ) as workspace:
+            fittings = Fittings(mounts, partial(proxy.serve, gate_of(view)))
+            with keeper.use(journal, self.interrupt, fittings) as workspace:
                 view.sandbox, view.checkpoint = workspace.sandbox, workspace.save
                 return Loop(journal, view, extensions).run(stopping=stopping)
         except Interrupted:

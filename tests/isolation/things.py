@@ -6,8 +6,11 @@ from agents.llm.messages import AssistantMessage, Stop, ToolCall, Usage
 from agents.models import DeviceLogin, PlatformCredential, TeamCredential
 from agents.providers.accounts import Secret
 from agents.providers.setup import changing_platform
+from agents.repositories.models import Repository
+from runners.sessions.attachments import Upload, attach
 from runners.sessions.events import AssistantSaid
 from runners.sessions.journal import Journal, Rest
+from runners.sessions.models import Session
 from runners.sessions.services import session_create
 from runners.sessions.states import Status
 from subagents.catalog import subagent_create
@@ -56,6 +59,12 @@ def key_session_id(owner):
     return session_id(Actor(team=owner.team, key=key))
 
 
+def file_id(owner):
+    """In the session that was made last."""
+    session = Session.objects.of(owner.team_id).latest("created_at")
+    return attach(session, [Upload(PRIVATE_WORD, PRIVATE_WORD.encode())])[0].id
+
+
 def provider_slug(owner):
     for credential in (TeamCredential(team=owner.team), PlatformCredential()):
         credential.provider = "openai"
@@ -83,6 +92,10 @@ def subagent_id(owner):
 
 def built_in(owner):
     return "explore"
+
+
+def repository_id(owner):
+    return Repository.unscoped.create(team=owner.team, name=f"acme/{PRIVATE_WORD}").pk
 
 
 def seq(owner):

@@ -36,6 +36,7 @@ class GitHost:
         self.requests = []  # (method, path)
         self.received = 0  # bytes of request bodies
         self.tokens = {}  # repository: the token that it needs. Pushing needs one.
+        self.revoked = set()  # tokens that are turned away everywhere
         self.statuses = {}  # repository: the HTTP status that answers every request for it
         self.hanging = set()  # repositories whose requests get no answer
         self.allow_filter = True
@@ -119,6 +120,8 @@ class _Handler(BaseHTTPRequestHandler):
         """As on GitHub, a private repository cannot be told from a missing one."""
         given = self.headers.get("Authorization", "").removeprefix("Basic ")
         token = base64.b64decode(given).decode().partition(":")[2]
+        if token in host.revoked:
+            return 401
         if host.folder(repository).exists() and host.tokens.get(repository, token) == token:
             return None
         return 404 if given else 401

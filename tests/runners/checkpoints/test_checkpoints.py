@@ -92,7 +92,8 @@ def test_what_is_planted_in_a_workspace_runs_nothing_and_reads_nothing(api, work
         for name in pre-push post-checkout post-index-change reference-transaction; do cp hook .git/hooks/$name; done
         for key in core.fsmonitor filter.x.clean filter.x.smudge diff.x.textconv diff.external; do
             git config $key $PWD/hook; git config --global $key $PWD/hook; done
-        echo '* filter=x diff=x' > .gitattributes; ln -s {private} link; ln -s {tmp_path} folder; cp hook ~/.local/bin/git"""
+        echo '* filter=x diff=x' > .gitattributes; ln -s {private} link; ln -s {tmp_path} folder
+        cp hook ~/.local/bin/git"""
     session_id = work(plant, repository=SHOP)
 
     branch = api.post(f"/sessions/{session_id}/publish").raise_for_status().json()["branch"]

@@ -1,0 +1,74 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from agents.providers.models import TeamCredential
+from agents.repositories.connection import connection_of, github_connect, team_token
+from agents.repositories.secrets import stored_secrets
+from agents.repositories.services import repository_add
+from agents.repositories.variables import read_variables, write_variables
+from retinue.core.errors import Invalid, Refusal
+from teams.models import AuditEntry
+from tests.fixtures.repositories import SHOP, TOKEN
+from tests.fixtures.skills import skill_md
+
+
+def test_a_token_is_checked_and_stored_sealed(github_api, client_as, team):
+    def connect(token):
+        return client_as("admin").post("/t/acme/repositories/github/connect/", {"token": token}, follow=True).text
+
+    assert "Paste the token alone" in connect("Bearer " + TOKEN)
+    assert "does not accept the token" in connect("another-made-up-token")
+    assert connection_of(team.pk) is None
+    page = connect(TOKEN)
+
+    assert "acme-bot" in page
+    assert team_token(team.pk) == TOKEN
+    assert TOKEN not in f"{page}{vars(connection_of(team.pk))}{list(AuditEntry.unscoped.values())}"
+
+
+def test_a_repository_is_listed_once_and_only_if_it_can_be_read(github_api, actor_as):
+    admin = actor_as("admin")
+    with pytest.raises(Refusal, match="does not exist or is private"):
+        repository_add(actor=admin, repository=SHOP)
+    github_connect(actor=admin, token=TOKEN)
+
+    assert repository_add(actor=admin, repository=SHOP).name == SHOP
+    with pytest.raises(Refusal, match="already listed"):
+        repository_add(actor=admin, repository=f" https://github.com/{SHOP.upper()}.git ")
+
+
+def test_a_dead_token_does_not_block_a_public_repository(github, shop, skills):
+    github.commit("acme/public", {"SKILL.md": skill_md("open")})
+    github.revoked.add(TOKEN)
+
+    assert skills.scan("acme/public").status_code == 200
+
+
+def test_stored_secrets_are_the_teams_own_keys_and_tokens(shop, team, other_team):
+    held = [
+        (team, "a", "made-up-provider-key"),
+        (team, "b", '{"access_token": "made-up-access-token", "kind": "Bearer", "url": "https://api.example.com"}'),
+        (team, "c", "ollama"),
+        (other_team, "a", "another-teams-key"),
+    ]
+    for owner, provider, secret in held:
+        credential = TeamCredential(team=owner, provider=provider)
+        credential.seal(secret)
+        credential.save()
+
+    assert stored_secrets(team.pk) == {TOKEN, "made-up-provider-key", "made-up-access-token"}
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [("A=1\njust words", "Line 2"), ("A=1\nA=2", "twice"), ("PATH=/x", "local/bin"), ("https_proxy=x", "sandbox")],
+)
+def test_bad_variables_are_named(text, cause):
+    with pytest.raises(Invalid, match=cause):
+        read_variables(text)
+
+
+@given(st.dictionaries(st.from_regex(r"X_\w{0,5}", fullmatch=True, alphabet="X_ab1"), st.text("a \"'=#$\t茶")))
+def test_variables_survive_the_form(variables):
+    assert read_variables(write_variables(variables)) == variables
