@@ -2,12 +2,15 @@
 
 import logging
 import threading
+from functools import partial
 
 from django.db import DatabaseError
 
 from retinue.core.interrupt import Interrupt, Interrupted
 from runners.checkpoints.inside import WorkspaceFault
 from runners.checkpoints.keeper import Fittings, Keeper
+from runners.egress import proxy
+from runners.egress.gate import gate_of
 from runners.loop.loop import Loop
 from runners.loop.view import ExtensionMissing, View, load_extensions
 from runners.sessions import events
