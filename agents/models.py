@@ -9,7 +9,7 @@ from agents.providers.models import (
 )
 from agents.rules.models import TeamRules
 from agents.repositories.models import GitHubConnection, Repository
-from agents.usage.models import Tally, UsageRecord
+from agents.usage.models import Tally, Trimming, UsageRecord
 
 __all__ = [
     "DeviceLogin",
@@ -23,5 +23,6 @@ __all__ = [
     "TeamCredential",
     "TeamPreferences",
     "TeamRules",
+    "Trimming",
     "UsageRecord",
 ]

@@ -1,7 +1,7 @@
 """What an extension package declares. A manifest imports cheaply, so that the dashboard can list it."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any
 
@@ -34,6 +34,7 @@ class Manifest:
     version: str
     runtime: str  # the dotted path of an `Extension` subclass
     tools: tuple[str, ...] = ()
+    commands: dict[str, str] = field(default_factory=dict)  # what a person can send as /name, with what it does
     requires: tuple[str, ...] = ()
     roles: frozenset[Role] = frozenset(Role)
     required: bool = False

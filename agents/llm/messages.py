@@ -33,6 +33,10 @@ class Thinking(Part):
     kind: Literal["thinking"] = "thinking"
     text: str
 
+    @property
+    def is_signed(self) -> bool:
+        return bool(self.opaque and self.opaque.get("signature"))
+
 
 class ToolCall(Part):
     kind: Literal["tool_call"] = "tool_call"
@@ -48,6 +52,7 @@ class Image(Frozen):
 
 class UserMessage(Frozen):
     text: str
+    is_notice: bool = False  # from the platform, not from whoever gave the task
     images: tuple[Image, ...] = ()
 
 

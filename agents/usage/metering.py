@@ -153,6 +153,8 @@ class _Meter:
         for name, count in usage:
             setattr(self.record, name, count)
         self.record.cost = cost_of(usage, price) if price else None
+        uncached = Usage(input_tokens=usage.input_tokens, output_tokens=usage.output_tokens)
+        self.record.cache_saving = cost_of(uncached, price) - cost_of(usage, price) if price else None
         self.record.estimated = estimated
 
     def _store(self) -> None:

@@ -22,7 +22,7 @@ class UsageRecord(TeamOwned):
     subagent = models.TextField(blank=True)
     purpose = models.TextField()
     model = models.CharField(max_length=REF_LENGTH)
-    # The session's own model, where an extension had another take the turn. Savings are estimated from it.
+    # The session's own model, or a child's parent's, where another took the turn. Savings are estimated from it.
     instead_of = models.CharField(max_length=REF_LENGTH, blank=True, default="")
     account = models.CharField(max_length=10)
     input_tokens = models.BigIntegerField()
@@ -30,6 +30,8 @@ class UsageRecord(TeamOwned):
     cache_read_tokens = models.BigIntegerField()
     cache_write_tokens = models.BigIntegerField()
     cost = models.DecimalField(max_digits=COST_DIGITS, decimal_places=COST_PLACES, null=True)
+    # What the call would have cost more without the provider's cache. Writing to it makes this negative.
+    cache_saving = models.DecimalField(max_digits=COST_DIGITS, decimal_places=COST_PLACES, null=True)
     # The provider gave no count: the call is under way, was cut short, or went to an endpoint that reports none.
     estimated = models.BooleanField(default=False)
 
@@ -44,6 +46,17 @@ class UsageRecord(TeamOwned):
             models.Index(fields=["team", "created_at"], name="usage_by_time"),
             models.Index(fields=["team", "tallied"], condition=models.Q(tallied=False), name="usage_not_tallied"),
         ]
+
+
+class Trimming(TeamOwned):
+    """One command's output that was shrunk before a model read it."""
+
+    created_at = models.DateTimeField(default=timezone.now)
+    model = models.CharField(max_length=REF_LENGTH)
+    removed_bytes = models.IntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["team", "created_at"], name="trimming_by_time")]
 
 
 class Tally(TeamOwned):

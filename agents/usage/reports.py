@@ -7,12 +7,13 @@ from datetime import UTC, date, datetime
 from decimal import Decimal
 from typing import TypeVar
 
-from django.db.models import Count, Q, Sum
+from django.db.models import Count, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from agents.usage.budgets import next_month
 from agents.usage.models import UsageRecord
+from retinue.core.errors import Invalid
 from teams.access import Actor, Permission
 
 K = TypeVar("K")
@@ -55,12 +56,32 @@ class Line:
     totals: Totals
 
 
+def month_of(text: str) -> date:
+    """The first day of a month written as 2027-01. With no text, or a month to come, that of the current one."""
+    today = timezone.now().date()
+    try:
+        month = date.fromisoformat(f"{text.strip() or f'{today:%Y-%m}'}-01")
+    except ValueError:
+        raise Invalid(f"Write the month like {today:%Y-%m}.", attr="month") from None
+    return min(max(month, date(2000, 1, 1)), today.replace(day=1))
+
+
+def month_span(month: date) -> tuple[datetime, datetime]:
+    start = datetime(month.year, month.month, 1, tzinfo=UTC)
+    return start, next_month(start)
+
+
+def records_in(team_id: int, month: date) -> QuerySet[UsageRecord]:
+    """Without the calls that are under way."""
+    start, end = month_span(month)
+    records = UsageRecord.objects.of(team_id).filter(created_at__gte=start, created_at__lt=end)
+    return records.exclude(held_until__gt=timezone.now())
+
+
 def usage_lines(*, actor: Actor, month: date) -> list[Line]:
     actor.require(Permission.VIEW_AGENT)
-    start = datetime(month.year, month.month, 1, tzinfo=UTC)
-    records = UsageRecord.objects.of(actor.team_id).filter(created_at__gte=start, created_at__lt=next_month(start))
     groups = (
-        records.exclude(held_until__gt=timezone.now())
+        records_in(actor.team_id, month)
         .annotate(day=TruncDate("created_at"))
         .values_list("day", "model", "account", "user__email", "subagent")
         .annotate(

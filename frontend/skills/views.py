@@ -13,6 +13,7 @@ from django.views.decorators.http import require_POST
 from frontend.skills.forms import ScanForm, SearchForm, SourceForm
 from frontend.views import page_of, refusals_on, team_view
 from runners.sessions.access import session_get
+from runners.sessions.commands import commands_of
 from skills import limits
 from skills.background import scan_start
 from skills.catalog import archive_of, listing_warning, skill_get, skill_list, skills_remove
@@ -93,9 +94,10 @@ def remove_source(request: HttpRequest, actor: Actor) -> HttpResponse:
 def commands(request: HttpRequest, actor: Actor) -> HttpResponse:
     """What `/` completes to in the composer: the skills of the given session, or those that a new one would get."""
     if session_id := request.GET.get("session"):
-        digest = session_get(actor=actor, session_id=session_id).snapshot.configuration.skill_set
+        configuration = session_get(actor=actor, session_id=session_id).snapshot.configuration
+        digest = configuration.skill_set
         pins = frozen_skills(actor.team_id, digest).pins.values() if digest else ()
-        rows = [(pin.slug, pin.description) for pin in pins]
+        rows = [*commands_of(configuration).items(), *((pin.slug, pin.description) for pin in pins)]
     else:
         rows = list(skill_list(actor=actor).order_by("slug").values_list("slug", "description"))
     return JsonResponse({"skills": [{"name": slug, "description": description[:160]} for slug, description in rows]})

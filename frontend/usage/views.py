@@ -1,5 +1,5 @@
 import csv
-from datetime import date, timedelta
+from datetime import timedelta
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -7,12 +7,12 @@ from django.shortcuts import redirect, render
 from django.utils import timezone
 
 from agents.providers.setup import setup_for
-from agents.usage.reports import Totals, usage_lines
+from agents.usage.reports import Totals, month_of, usage_lines
+from agents.usage.savings import savings_of
 from agents.usage.services import budgets_set, monthly_budgets
 from frontend.usage import charts
 from frontend.usage.forms import BudgetForm, plain
 from frontend.views import refusals_on, team_view
-from retinue.core.errors import Invalid
 from teams.access import Actor, Permission
 
 _COUNTS = ("calls", "input_tokens", "cache_read_tokens", "cache_write_tokens", "output_tokens")
@@ -36,7 +36,7 @@ def usage(request: HttpRequest, actor: Actor) -> HttpResponse:
             messages.success(request, "The budgets are saved, and apply from the next model call.")
             return redirect("usage", actor.team.slug)
 
-    month = _month(request)
+    month = month_of(request.GET.get("month", ""))
     lines = usage_lines(actor=actor, month=month)
     total = sum((line.totals for line in lines), Totals())
     by = request.GET.get("by", "")
@@ -45,6 +45,7 @@ def usage(request: HttpRequest, actor: Actor) -> HttpResponse:
     measure = charts.MEASURES[by]
     chart = charts.day_chart(lines, month, measure)
     later = (month + timedelta(days=31)).replace(day=1)
+    savings = savings_of(actor=actor, month=month)
     context = {
         "month": month,
         "earlier": month - timedelta(days=1),
@@ -58,6 +59,7 @@ def usage(request: HttpRequest, actor: Actor) -> HttpResponse:
             "Person": charts.shares(lines, lambda line: line.person, measure),
             "Subagent": charts.shares(lines, lambda line: line.subagent, measure),
         },
+        "savings": {"Measured": savings.measured, "Estimated": savings.estimated},
         "budgets": monthly_budgets(actor=actor),
         "limits": limits,
         "form": form,
@@ -67,7 +69,7 @@ def usage(request: HttpRequest, actor: Actor) -> HttpResponse:
 
 @team_view(Permission.VIEW_AGENT)
 def export(request: HttpRequest, actor: Actor) -> HttpResponse:
-    month = _month(request)
+    month = month_of(request.GET.get("month", ""))
     disposition = f'attachment; filename="usage-{actor.team.slug}-{month:%Y-%m}.csv"'
     # The byte-order mark tells Excel that this is UTF-8.
     response = HttpResponse("\ufeff", "text/csv; charset=utf-8", headers={"Content-Disposition": disposition})
@@ -87,12 +89,3 @@ def export(request: HttpRequest, actor: Actor) -> HttpResponse:
 def _as_text(label: str) -> str:
     """A spreadsheet would run a cell that begins like a formula."""
     return label if label[:1].isalnum() else f"'{label}"
-
-
-def _month(request: HttpRequest) -> date:
-    today = timezone.now().date()
-    try:
-        month = date.fromisoformat(f"{request.GET.get('month') or f'{today:%Y-%m}'}-01")
-    except ValueError:
-        raise Invalid(f"Write the month like {today:%Y-%m}.") from None
-    return min(max(month, date(2000, 1, 1)), today.replace(day=1))

@@ -9,12 +9,12 @@ from typing import Any, Generic, Protocol, TypeVar
 from pydantic import BaseModel
 
 from agents.extensions.manifest import Role
-from agents.llm.messages import Message, Reply, Request
+from agents.llm.messages import Image, Message, Reply, Request
 from agents.providers.choice import ModelChoice
 from retinue.core.interrupt import Interrupt
 from runners.sandbox import Mount, Sandbox
 from runners.sessions.configuration import Configuration
-from runners.sessions.events import Need, Recorded, RequestClosed, Rewrite
+from runners.sessions.events import FileRef, Need, Recorded, RequestClosed, Rewrite
 from runners.sessions.states import WaitingFor
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
@@ -41,6 +41,8 @@ class Result:
     is_error: bool = False
     # Facts for people and other extensions, such as an exit code. The model sees only `text`.
     details: dict[str, Any] | None = None
+    # PNG, JPEG, GIF or WebP, of at most 3 MB and 2,000 pixels a side. The model and the transcript show them.
+    images: tuple[Image, ...] = ()
     # A command's output before it was cut to length. Only `after_tool` sees it.
     whole: str = ""
 
@@ -150,6 +152,10 @@ class SessionView(Protocol):
 
     def essentials(self) -> list[str]:
         """What every extension's `essentials` names."""
+
+    @property
+    def attachments(self) -> Sequence[FileRef]:
+        """The files that people have attached so far."""
 
     @property
     def has_unread(self) -> bool:

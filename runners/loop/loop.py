@@ -43,6 +43,8 @@ class Loop:
                 self._start()
             if self.history.open_calls:
                 rest = self._run_tools()
+            elif self.history.commands:
+                rest = self._obey(self.history.commands[0])
             elif self.history.answer is not None:
                 rest = self._finish(self.history.answer)
             elif reason := limits.reason_to_stop(self.journal):
@@ -60,6 +62,16 @@ class Loop:
         additions = (extension.prompt() for extension in self.extensions)
         system = prompt.system_prompt(additions=additions, unattended=self.view.unattended, has_tools=bool(tools))
         self.journal.add(events.PromptSet(system=system, tools=tools))
+
+    def _obey(self, said: events.UserSaid) -> Rest | None:
+        """Carry out a command. A session that had ended then ends as it did before."""
+        for extension in self.extensions:
+            extension.on_command(said.command, said.text.lstrip()[1 + len(said.command) :].strip(), self._bare_draft())
+        self.journal.add(events.CommandDone())
+        ending = self.history.ending
+        if not ending or self.history.commands or (ending.status == Status.COMPLETED and self.history.answer is None):
+            return None
+        return Rest(ending.status, error=ending.error)
 
     def _run_tools(self) -> Rest | None:
         wait = self.toolbox.run_open_calls()
@@ -87,7 +99,7 @@ class Loop:
                     return Rest(Status.WAITING, reason, until)
         if self.journal.take_mail(follow_ups=1):
             return Rest(Status.CANCELLED)
-        return Rest(Status.COMPLETED) if self.history.answer is not None else None
+        return Rest(Status.COMPLETED) if self.history.answer is not None and not self.history.commands else None
 
     def _ask_model(self) -> Rest | None:
         session = self.journal.session
@@ -103,6 +115,12 @@ class Loop:
         return self._record(metered)
 
     def _draft(self) -> Draft:
+        draft, rewrites = self._bare_draft(), self.history.rewrites
+        for extension in self.extensions:
+            draft = extension.before_request(draft)
+        return draft if self.history.rewrites == rewrites else self._draft()
+
+    def _bare_draft(self) -> Draft:
         assert self.history.prompt
         model = self.view.model
         request = Request(
@@ -114,10 +132,7 @@ class Loop:
             cache_key=self.view.id,
             from_person=self.history.person_spoke_last and not self.view.depth,
         )
-        draft = Draft(model, request, self.history.overflowed)
-        for extension in self.extensions:
-            draft = extension.before_request(draft)
-        return draft
+        return Draft(model, request, self.history.overflowed)
 
     def _record(self, metered: Metered) -> Rest | None:
         reply = metered.reply

@@ -19,7 +19,7 @@ from retinue.core.interrupt import Interrupt
 from retinue.core.text import storable
 from runners.loop.interface import Draft, Extension, Wait
 from runners.sandbox import Sandbox
-from runners.sessions.events import Need, Recorded, RequestClosed, RequestOpened, Rewrite
+from runners.sessions.events import FileRef, Need, Recorded, RequestClosed, RequestOpened, Rewrite
 from runners.sessions.journal import Journal
 
 
@@ -54,6 +54,10 @@ class View:
     @property
     def messages(self) -> Sequence[Message]:
         return self._journal.history.messages
+
+    @property
+    def attachments(self) -> Sequence[FileRef]:
+        return self._journal.history.attachments
 
     @property
     def has_unread(self) -> bool:

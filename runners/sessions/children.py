@@ -57,7 +57,7 @@ def child_start(parent: Session, *, key: str, prompt: str, terms: Terms, model: 
         workspace_id=parent.workspace_id,
         queued_at=parent.queued_at,
         status=Status.QUEUED,
-        title=title_of(prompt),
+        title=title_of(prompt, parent.team_id),
         model_choice=model.choice.model_dump(mode="json"),
         model=model.choice.ref,
         model_reason=model.why,

@@ -5,10 +5,13 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, ClassVar, Literal
 
+from pydantic import Field
+
 from agents.llm.failures import FailureKind
 from agents.llm.messages import AssistantMessage, Stop, ToolSpec, Usage
 from retinue.core.schema import Frozen
 from retinue.core.text import storable
+from runners.sandbox.layout import HOME
 from runners.sessions.states import Mode, Status, WaitingFor
 
 SCHEMA_VERSION = 1
@@ -41,11 +44,50 @@ class PromptSet(EventData):
         return True
 
 
+class FileRef(Frozen):
+    """Names a SessionFile."""
+
+    id: str
+    name: str
+    size: int
+    is_image: bool
+
+    @property
+    def path(self) -> str:
+        """Where the sandbox has it, if a person attached it."""
+        return f"{HOME}/attachments/{self.id}/{self.name}"
+
+
 class UserSaid(EventData):
     type = "message.user"
     text: str
+    files: tuple[FileRef, ...] = Field(default=(), exclude_if=lambda files: not files)
     author: str
     mode: Mode = Mode.STEER
+    command: str = Field(default="", exclude_if=lambda name: not name)  # set if it is meant for an extension
+
+
+class CommandDone(EventData):
+    type = "command.done"
+
+    @property
+    def is_internal(self) -> bool:
+        return True
+
+
+class Rewrite(EventData):
+    """Shortens what the model is told. The numbers are places in the conversation as it stood."""
+
+    type = "history.rewritten"
+    cut: int = 0  # what stands before this leaves,
+    kept: tuple[int, ...] = ()  # except for these,
+    summary: str = ""  # and a notice follows them
+    texts: dict[int, str] = {}  # the new text of results and notices that stay
+    thinking_from: int = 0  # earlier replies lose their thinking
+
+    @property
+    def is_internal(self) -> bool:
+        return True
 
 
 class AssistantSaid(EventData):
@@ -79,6 +121,7 @@ class ToolFinished(EventData):
     text: str
     is_error: bool = False
     details: dict[str, Any] | None = None
+    files: tuple[FileRef, ...] = Field(default=(), exclude_if=lambda files: not files)
     duration_ms: int = 0
 
 

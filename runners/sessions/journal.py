@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime
 from decimal import Decimal
+from functools import partial
 from typing import Any
 
 from django.db import transaction
@@ -13,7 +14,7 @@ from django.utils import timezone
 from agents.llm.messages import Usage
 from retinue.core import feed
 from retinue.core.errors import Conflict
-from runners.sessions import events, inbox, reports, scheduling, tree
+from runners.sessions import attachments, events, inbox, log, reports, scheduling, tree
 from runners.sessions.history import History
 from runners.sessions.models import Event, Mail, PendingRequest, Session
 from runners.sessions.states import ENDED, Status, WaitingFor
@@ -41,13 +42,13 @@ class Journal:
 
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.history = History()
+        self.history = History(partial(attachments.load_images, session.team_id))
         self._events: list[Event] = []
         self._changes: dict[str, Any] = {}
         self._mail_taken: list[int] = []
         self._working_since = time.monotonic() - session.worked_seconds
         if session.last_seq:
-            for event in Event.objects.of(session.pk).order_by("seq"):
+            for event in log.in_order(Event.objects.of(session.pk)):
                 self.history.apply(event.seq, event.data)
 
     @property

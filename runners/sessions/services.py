@@ -1,6 +1,7 @@
 """What people and keys can do to sessions."""
 
 import textwrap
+from collections.abc import Sequence
 from functools import partial
 
 from django.db import transaction
@@ -15,6 +16,7 @@ from runners.checkpoints.origins import Source, origin_create, read_source
 from runners.checkpoints.review import with_comments
 from runners.sessions import events, idempotency, inbox, scheduling, snapshot
 from runners.sessions.access import require_steering
+from runners.sessions.attachments import Upload, attach
 from runners.sessions.commands import command_in
 from runners.sessions.journal import cancel_tree, reopen_ancestors
 from runners.sessions.models import TITLE_LENGTH, Mail, Session
@@ -35,6 +37,7 @@ def session_create(
     *,
     actor: Actor,
     prompt: str = "",
+    files: Sequence[Upload] = (),
     repository: str = "",
     ref: str = "",
     bundle: bytes | None = None,
@@ -46,13 +49,19 @@ def session_create(
     actor.require(Permission.USE_SESSIONS)
     if private and not actor.user:
         raise Invalid("A team key cannot start a private session.", attr="private")
+    if files and not _tidy(prompt):
+        raise Invalid("Files need a prompt to go with them.", attr="prompt")
     source = read_source(repository=repository, ref=ref, bundle=bundle)
-    create = partial(_create, actor=actor, prompt=_tidy(prompt), source=source, unattended=unattended, private=private)
-    request = [prompt, unattended, private, repository, ref, source.commit]
+    create = partial(
+        _create, actor=actor, prompt=_tidy(prompt), files=files, source=source, unattended=unattended, private=private
+    )
+    request = [prompt, unattended, private, repository, ref, source.commit, *(file.fingerprint for file in files)]
     return idempotency.once(actor=actor, key=idempotency_key, request=request, act=create)
 
 
-def _create(*, actor: Actor, prompt: str, source: Source, unattended: bool, private: bool) -> Session:
+def _create(
+    *, actor: Actor, prompt: str, files: Sequence[Upload], source: Source, unattended: bool, private: bool
+) -> Session:
     frozen = snapshot.freeze(lock_team(actor.team_id))
     model = frozen.configuration.model
     if command_in(prompt, frozen.configuration):
@@ -79,14 +88,21 @@ def _create(*, actor: Actor, prompt: str, source: Source, unattended: bool, priv
     session.save(force_insert=True)
     origin_create(session, source)
     if prompt:
-        inbox.post(session, Mail.Kind.STEER, events.UserSaid(text=prompt, author=actor.label))
+        said = events.UserSaid(text=prompt, files=attach(session, files), author=actor.label)
+        inbox.post(session, Mail.Kind.STEER, said)
         scheduling.announce(session)
     return session
 
 
 @transaction.atomic
 def session_send(
-    *, actor: Actor, session: Session, text: str, mode: Mode = Mode.STEER, idempotency_key: str = ""
+    *,
+    actor: Actor,
+    session: Session,
+    text: str,
+    files: Sequence[Upload] = (),
+    mode: Mode = Mode.STEER,
+    idempotency_key: str = "",
 ) -> None:
     require_steering(actor, session)
     message = events.UserSaid(text=_tidy(text), author=actor.label, mode=mode)
@@ -98,16 +114,30 @@ def session_send(
             raise Invalid(TASK_FIRST, attr="text")
         if session.parent_id:
             raise Invalid("A subagent's session takes no commands.", attr="text")
+        if files:
+            raise Invalid("A command takes no files.", attr="files")
         message = message.model_copy(update={"command": command})
 
     def send() -> Session:
         reopen_ancestors(session)
-        inbox.send_message(session, message.model_copy(update={"text": with_comments(actor, session, message.text)}))
+        inbox.send_message(
+            session,
+            message.model_copy(
+                update={"text": with_comments(actor, session, message.text), "files": attach(session, files)}
+            ),
+        )
         if not session.title:
-            Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(title=title_of(message.text, actor.team_id))
+            Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(
+                title=title_of(message.text, actor.team_id)
+            )
         return session
 
-    idempotency.once(actor=actor, key=idempotency_key, request=[session.pk, text, mode], act=send)
+    idempotency.once(
+        actor=actor,
+        key=idempotency_key,
+        request=[session.pk, text, mode, *(file.fingerprint for file in files)],
+        act=send,
+    )
 
 
 def session_cancel(*, actor: Actor, session: Session) -> None:

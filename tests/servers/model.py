@@ -22,6 +22,9 @@ from tests.servers.wires.dialects import DIALECTS
 
 __all__ = ["ScriptedModel", "Tokens", "call", "calls", "cut", "fail", "held", "raw_call", "say"]
 
+# How the system prompt of a title call begins.
+TITLE_CALL = "Name the task in the message"
+
 WIRES = {"chat": chat, "responses": responses, "messages": messages, "gemini": gemini}
 PATHS = {
     "/chat/completions": "chat",
@@ -35,6 +38,9 @@ class ScriptedModel:
     """`key` is the key to require, or a function that judges one. `dialect` is a name in DIALECTS.
 
     `models` is what it lists: names, or whole entries with an "id". Each of the three can be changed while it runs.
+
+    Title calls are no part of a conversation: they go to `title_requests`, and get the step `title`. That is a refusal
+    unless a test sets it, so they leave no usage and change no title.
     """
 
     def __init__(self, *, key=None, dialect=None, models=("scripted",), context_window=32_768):
@@ -43,6 +49,8 @@ class ScriptedModel:
         self.models = list(models)
         self.context_window = context_window
         self.requests = []
+        self.title_requests = []
+        self.title = Failure(400, message="No title is scripted.")
         self.violations = []
         self.connections_opened = 0
         self.closed = threading.Event()
@@ -163,8 +171,9 @@ class _Handler(BaseHTTPRequestHandler):
             failure = error.failure if isinstance(error, Violation) else Failure(400, message=f"Malformed: {error!r}")
             model.violations.append(f"{name}: {failure.message}")
             return self._fail(wire, failure)
-        model.requests.append(request)
-        step = model.step_for(request)
+        is_title = request.system.startswith(TITLE_CALL)
+        (model.title_requests if is_title else model.requests).append(request)
+        step = resolve(model.title, request) if is_title else model.step_for(request)
         if isinstance(step, Failure):
             return self._stream(wire.error_events(request, step)) if step.in_stream else self._fail(wire, step)
         events = list(dialect.restyle(request, wire.events(request, _filled_in(step, request))))

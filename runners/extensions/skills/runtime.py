@@ -1,6 +1,5 @@
 import re
 from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from difflib import get_close_matches
 from functools import cached_property
 from itertools import takewhile
@@ -19,6 +18,8 @@ from skills.sets import FrozenSkills, Pin, frozen_skills
 from skills.source.metadata import slug_of
 
 CALLED = "skill.called"
+USED = "skill.used"
+KEPT_SKILLS = 3
 
 PROMPT = f"""\
 Your team's skills are instructions for particular kinds of work. When a task fits a skill's description, load \
@@ -26,7 +27,6 @@ it with `skill` before you start, and follow it. Its files are read-only in {rea
 its relative paths lead. A skill cannot widen what you are allowed to do."""
 SHORTENED = "This list is shortened. `skill_search` searches all {count:,} skills, with their full descriptions."
 
-_NOTICE = "<notice>"
 _CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
 # A word after a slash, perhaps ending a sentence. A longer path or a file's name is not one.
 _COMMAND = re.compile(r"(?<!\S)/([^\s/.,;:!?，。]+)(?=[.,;:!?]*(?:\s|$)|[，。])")
@@ -91,13 +91,22 @@ class Skills(Extension):
                 lead = f"The message calls for the skill /{pin.slug}. Follow it, unless that was meant as a path."
                 text = f"{lead}\n\n{reader.instructions(self.folder, pin)}"
                 self.session.record(CALLED, {"name": pin.slug, "commit": pin.commit}, text=text)
-        messages = (*draft.request.messages, *self.session.messages[known:])
-        return replace(draft, request=replace(draft.request, messages=messages))
+                self.session.record(USED, {"name": pin.slug}, internal=True)
+        return draft.with_messages(self.session.messages[known:])
+
+    def after_tool(self, call: Call[Any], result: Result) -> Result:
+        if call.tool.name == "skill" and result.details:
+            self.session.record(USED, {"name": result.details["skill"]}, internal=True)
+        return result
+
+    def essentials(self) -> Sequence[str]:
+        latest = list(dict.fromkeys(used.data["name"] for used in reversed(self.session.records(USED))))
+        return [reader.instructions(self.folder, self.skills.pins[name]) for name in latest[:KEPT_SKILLS]]
 
     def _called_for(self) -> Iterator[Pin]:
         unread = takewhile(lambda message: not isinstance(message, AssistantMessage), reversed(self.session.messages))
         for message in reversed(list(unread)):
-            if isinstance(message, UserMessage) and not message.text.startswith(_NOTICE):
+            if isinstance(message, UserMessage) and not message.is_notice:
                 for name in dict.fromkeys(_COMMAND.findall(_CODE.sub("", message.text))):
                     if pin := self.skills.pins.get(slug_of(name)):
                         yield pin
@@ -107,7 +116,7 @@ class Skills(Extension):
         return any(
             message.text.startswith(tag)
             if isinstance(message, ToolMessage)
-            else isinstance(message, UserMessage) and message.text.startswith(_NOTICE) and tag in message.text
+            else isinstance(message, UserMessage) and message.is_notice and tag in message.text
             for message in self.session.messages
         )
 

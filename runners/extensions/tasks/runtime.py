@@ -67,6 +67,10 @@ class Tasks(Extension):
             )
         ]
 
+    def essentials(self) -> Sequence[str]:
+        still_open = store.open_tasks_text(self.session.team_id, self.session.root_id)
+        return [f"Open tasks:\n{still_open}"] if still_open else []
+
     def run(self, call: Call[Arguments]) -> Result:
         session, arguments = self.session, call.arguments
         if arguments.action == "list":

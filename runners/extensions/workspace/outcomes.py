@@ -1,7 +1,17 @@
 """Words an outcome for the model."""
 
+from dataclasses import replace
+
 from retinue.core.text import storable
 from runners.sandbox import Ending, Limits, Outcome
+
+
+def cut_to(outcome: Outcome, most: int) -> Outcome:
+    """The outcome as it would have been with room for only so many bytes."""
+    data, excess = outcome.output, len(outcome.output) - most
+    if excess <= 0:
+        return outcome
+    return replace(outcome, output=data[: most // 2] + data[most // 2 + excess :], dropped=outcome.dropped + excess)
 
 
 def output_text(outcome: Outcome) -> str:

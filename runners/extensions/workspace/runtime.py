@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import BaseModel
 
 from retinue.core.ids import new_id
-from runners.extensions.workspace import arguments, changes
+from runners.extensions.workspace import arguments, attached, changes
 from runners.extensions.workspace.outcomes import cut_to, explain, output_text
 from runners.loop.interface import Call, Effect, Extension, Result, Tool
 from runners.sandbox import Ending, Outcome, SandboxError
@@ -35,6 +35,7 @@ except (OSError, ValueError) as error:
 class Workspace(Extension):
     # Kept for the next command's result, since a file tool's must stay exact.
     _killed_in_background: Ending | None = None
+    _attachments_placed = 0
 
     def prompt(self) -> str:
         return (
@@ -72,6 +73,11 @@ class Workspace(Extension):
                 "List files that match a glob, such as *.py or src/**/*.{ts,tsx}, skipping what .gitignore lists.",
             ),
         ]
+
+    def before_tool(self, call: Call[Any]) -> None:
+        if fresh := self.session.attachments[self._attachments_placed :]:
+            attached.place(self.session, fresh)
+            self._attachments_placed += len(fresh)
 
     def after_tool(self, call: Call[Any], result: Result) -> Result:
         changes.note(self.session, call, result)

@@ -1,0 +1,57 @@
+"""Takes out of a text what must not travel beyond the place where it was written."""
+
+import json
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from django.apps import apps
+
+from retinue.core.encryption import HoldsSecret, Unreadable
+from teams.scoping import TeamOwned
+
+REMOVED = "[secret]"
+SHORTEST_SECRET = 8
+
+_PRIVATE_TAG = re.compile(r"<\s*(/?)\s*private\s*>", re.IGNORECASE)
+_LONG_WORD = re.compile(rf"\S{{{SHORTEST_SECRET},}}")
+
+
+def without_private(text: str) -> str:
+    """Remove <private>…</private>, nested ones included. One that is never closed runs to the end."""
+    before, *rest = _PRIVATE_TAG.split(text)
+    kept, depth = [before], 0
+    for closes, after in zip(rest[::2], rest[1::2], strict=True):
+        depth = max(depth - 1, 0) if closes else depth + 1
+        if not depth:
+            kept.append(after)
+    return "".join(kept)
+
+
+def scrubbed(text: str, *, team_id: int) -> str:
+    """The text without its private parts, and without any secret that the team has stored."""
+    text = without_private(text)
+    if _LONG_WORD.search(text):
+        for secret in sorted(_stored_secrets(team_id), key=len, reverse=True):
+            text = text.replace(secret, REMOVED)
+    return text
+
+
+def _stored_secrets(team_id: int) -> Iterator[str]:
+    for model in apps.get_models():
+        if issubclass(model, TeamOwned) and issubclass(model, HoldsSecret):
+            for row in model.objects.of(team_id):
+                with suppress(Unreadable):
+                    value = row.unseal()
+                    with suppress(ValueError):
+                        value = json.loads(value, parse_int=str, parse_float=str)
+                    yield from _words(value)
+
+
+def _words(value: object) -> Iterator[str]:
+    """A sealed value is one secret or JSON with several, and a header holds its own after a word such as Bearer."""
+    if isinstance(value, str):
+        yield from _LONG_WORD.findall(value)
+    elif isinstance(value, dict | list):
+        for inner in value.values() if isinstance(value, dict) else value:
+            yield from _words(inner)
