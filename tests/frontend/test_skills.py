@@ -103,7 +103,7 @@ def test_completion_offers_the_skills_that_the_session_has(skills, client_as, ac
     def offered(**query):
         return [each["name"] for each in client_as("member").get(url("skill-commands"), query).json()["skills"]]
 
-    assert (offered(session=session.pk), offered()) == (["old"], ["new"])
+    assert (offered(session=session.pk), offered()) == (["compact", "old"], ["new"])
     assert client_as("admin").get(url("skill-commands"), {"session": session.pk}).status_code == 404
 
 
