@@ -14,6 +14,7 @@ from frontend.views import page_of, refusals_on, team_view
 from retinue.core.errors import Refusal
 from runners.sessions import inbox, services, tree
 from runners.sessions.access import session_get, sessions_visible
+from runners.sessions.attachments import read_uploads
 from runners.sessions.states import Status
 from runners.worker import capabilities
 from teams.access import Actor, Permission
@@ -59,7 +60,8 @@ def _compose(request: HttpRequest, actor: Actor, template: str, context: dict[st
     form = TaskForm(request.POST if request.method == "POST" else None)
     if form.is_valid():
         with refusals_on(form):
-            session = services.session_create(actor=actor, **form.cleaned_data)
+            files = read_uploads(request.FILES.getlist("files"))
+            session = services.session_create(actor=actor, files=files, **form.cleaned_data)
             return redirect("session-detail", actor.team.slug, session.pk)
     try:
         context["model"] = default_model(actor.team)
@@ -102,7 +104,8 @@ def session_send(request: HttpRequest, actor: Actor, session_id: str) -> HttpRes
     form = MessageForm(request.POST)
     if form.is_valid():
         with refusals_on(form):
-            services.session_send(actor=actor, session=session, **form.cleaned_data)
+            files = read_uploads(request.FILES.getlist("files"))
+            services.session_send(actor=actor, session=session, files=files, **form.cleaned_data)
             return HttpResponse(status=204)
     reason = " ".join(str(error) for errors in form.errors.values() for error in errors)
     return HttpResponse(reason, status=400, content_type="text/plain; charset=utf-8")

@@ -11,7 +11,15 @@ from teams.api.serializers import StrictSerializer
 MAX_SEQ = 2**31 - 1
 
 
-class SessionInput(StrictSerializer):
+class WithFiles(StrictSerializer):
+    files = serializers.ListField(
+        child=serializers.FileField(allow_empty_file=True),
+        default=list,
+        help_text="To attach files, send the request as multipart/form-data, with one `files` part for each.",
+    )
+
+
+class SessionInput(WithFiles):
     prompt = serializers.CharField(
         default="", allow_blank=True, trim_whitespace=False, help_text="Without one, the session waits for a message."
     )
@@ -22,7 +30,7 @@ class SessionInput(StrictSerializer):
     unattended = serializers.BooleanField(default=False, help_text="Never wait for a person or a budget.")
 
 
-class MessageInput(StrictSerializer):
+class MessageInput(WithFiles):
     text = serializers.CharField(trim_whitespace=False)
     mode = serializers.ChoiceField(
         Mode.values, default=Mode.STEER, help_text="`steer` is read between tool rounds, `queue` after the answer."

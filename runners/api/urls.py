@@ -1,6 +1,6 @@
 from django.urls import path
 
-from runners.api import changes, views
+from runners.api import changes, traffic, views
 
 urlpatterns = [
     path("sessions", views.SessionListApi.as_view(), name="api-sessions"),
@@ -9,6 +9,10 @@ urlpatterns = [
     path("sessions/<slug:id>/stream", views.EventStreamApi.as_view(), name="api-session-stream"),
     path("sessions/<slug:id>/messages", views.MessageApi.as_view(), name="api-session-messages"),
     path("sessions/<slug:id>/answers", views.AnswerApi.as_view(), name="api-session-answers"),
+    path(
+        "sessions/<slug:id>/attachments/<slug:file_id>", traffic.AttachmentApi.as_view(), name="api-session-attachment"
+    ),
+    path("sessions/<slug:id>/hosts", traffic.HostListApi.as_view(), name="api-session-hosts"),
     path("sessions/<slug:id>/cancel", views.CancelApi.as_view(), name="api-session-cancel"),
     path("sessions/<slug:id>/diff", changes.DiffApi.as_view(), name="api-session-diff"),
     path("sessions/<slug:id>/patch", changes.PatchApi.as_view(), name="api-session-patch"),

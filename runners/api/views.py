@@ -2,6 +2,7 @@ from typing import Any
 
 from django.http import StreamingHttpResponse
 from drf_spectacular.utils import OpenApiParameter, OpenApiResponse, extend_schema
+from rest_framework.parsers import JSONParser, MultiPartParser
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
@@ -12,6 +13,7 @@ from runners.api import serializers
 from runners.api.stream import event_stream
 from runners.sessions import log, requests, services
 from runners.sessions.access import session_get, sessions_visible
+from runners.sessions.attachments import read_uploads
 from teams.access import Permission
 from teams.api.base import TeamApiView
 from teams.api.serializers import StrictSerializer
@@ -36,7 +38,18 @@ class SessionsApiView(TeamApiView):
         return dict(serializer.validated_data)
 
 
-class SessionListApi(SessionsApiView):
+class UploadApiView(SessionsApiView):
+    parser_classes = [JSONParser, MultiPartParser]
+
+    def parse_with_files(self, serializer_class: type[serializers.WithFiles]) -> dict[str, Any]:
+        if not self.request.content_type.startswith(MultiPartParser.media_type):
+            return self.parse(serializer_class)
+        serializer = serializer_class(data=self.request.data)
+        serializer.is_valid(raise_exception=True)
+        return {**serializer.validated_data, "files": read_uploads(serializer.validated_data["files"])}
+
+
+class SessionListApi(UploadApiView):
     @extend_schema(
         operation_id="sessions_list",
         summary="List sessions",
@@ -58,7 +71,7 @@ class SessionListApi(SessionsApiView):
     )
     def post(self, request: Request, team_slug: str) -> Response:
         """The session runs on the team's configuration as it stands now."""
-        body = self.parse(serializers.SessionInput)
+        body = self.parse_with_files(serializers.SessionInput)
         session = services.session_create(actor=self.actor, idempotency_key=self.idempotency_key, **body)
         return Response(serializers.SessionOutput(session).data, status=201)
 
@@ -119,14 +132,14 @@ class EventStreamApi(SessionsApiView):
         )
 
 
-class MessageApi(SessionsApiView):
+class MessageApi(UploadApiView):
     @extend_schema(
         summary="Send a message", parameters=[IDEMPOTENCY_KEY], request=serializers.MessageInput, responses=ACCEPTED
     )
     def post(self, request: Request, team_slug: str, id: str) -> Response:
         """A session that is not running starts running again."""
         session = session_get(self.actor, id)
-        body = self.parse(serializers.MessageInput)
+        body = self.parse_with_files(serializers.MessageInput)
         services.session_send(actor=self.actor, session=session, idempotency_key=self.idempotency_key, **body)
         return Response({}, status=202)
 

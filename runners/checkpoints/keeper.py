@@ -8,7 +8,6 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from datetime import timedelta
-from functools import partial
 from pathlib import Path
 from weakref import WeakValueDictionary
 
@@ -24,8 +23,6 @@ from runners.checkpoints.inside import WorkspaceFault
 from runners.checkpoints.models import Origin
 from runners.checkpoints.origins import origin_of
 from runners.checkpoints.preparing import Preparation
-from runners.egress import proxy
-from runners.egress.gate import gate_of
 from runners.sandbox import Mount, Sandbox, SandboxError
 from runners.sandbox.bridge import Proxy
 from runners.sessions.journal import Journal, LeaseLost
@@ -175,7 +172,6 @@ class Keeper:
         with self._pool.use(
             team_id=session.team_id, workspace_id=workspace_id, mounts=fittings.mounts, variables=variables
         ) as sandbox:
-            sandbox.bridge.proxy = partial(proxy.serve, gate_of(session))
             sandbox.bridge.proxy = fittings.proxy
             yield OpenWorkspace(session, sandbox, origin.commit if origin else "", files, self._shared_by(workspace_id))
 

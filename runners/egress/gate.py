@@ -4,6 +4,7 @@ import threading
 from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
+from typing import Protocol
 from urllib.parse import urlsplit
 from weakref import WeakValueDictionary
 
@@ -17,12 +18,20 @@ from retinue.core.database import in_thread
 from retinue.core.errors import Invalid, Refusal
 from retinue.core.outbound import PrivateAddress, checked_addresses
 from runners.egress.models import SessionHost, Verdict
-from runners.loop.interface import SessionView
 from runners.sessions.models import Session
 
 # Counted for contacted and for refused hosts apart, so that a flood of one kind cannot hide the other.
 MAX_LISTED = 1000
 MAX_UNTOLD = 50
+
+
+class InSession(Protocol):
+    """A session's row, or an extension's view of it."""
+
+    @property
+    def team_id(self) -> int: ...
+    @property
+    def root_id(self) -> str: ...
 
 
 class HostRefused(Refusal):
@@ -39,7 +48,7 @@ class HostRefused(Refusal):
         self.verdict = verdict
 
 
-async def admit(session: SessionView, url: str) -> None:
+async def admit(session: InSession, url: str) -> None:
     """Apply the guard and the team's rules to a request from the server, and list its host on the session.
 
     Await it before the request and before each redirect, then send with `http.client(trusted=False)`.
@@ -143,6 +152,6 @@ _gates: WeakValueDictionary[str, Gate] = WeakValueDictionary()
 _gates_lock = threading.Lock()
 
 
-def gate_of(session: SessionView) -> Gate:
+def gate_of(session: InSession) -> Gate:
     with _gates_lock:
         return _gates.setdefault(session.root_id, Gate(session.team_id, session.root_id))

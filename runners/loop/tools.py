@@ -16,7 +16,7 @@ from retinue.core.interrupt import Interrupt, Interrupted
 from retinue.core.text import storable
 from runners.loop.interface import Call, Deny, Extension, Result, Tool, Wait
 from runners.sandbox import SandboxError
-from runners.sessions import events
+from runners.sessions import attachments, events
 from runners.sessions.journal import INTERRUPTED, Journal, LeaseLost
 
 logger = logging.getLogger(__name__)
@@ -103,11 +103,13 @@ class Toolbox:
         text = result.text or "(no output)"
         if len(text) > MAX_RESULT_LENGTH:
             text = f"{text[:MAX_RESULT_LENGTH]}\n[{len(text) - MAX_RESULT_LENGTH:,} more characters were left out.]"
+        files, left_out = attachments.keep_tool_images(self._journal.session, result.images)
         self._journal.add(
             events.ToolFinished(
                 call_id=requested.id,
                 name=requested.name,
-                text=storable(text),
+                text=storable(text) + left_out,
+                files=files,
                 is_error=result.is_error,
                 details=result.details,
                 duration_ms=round(seconds * 1000),

@@ -1,5 +1,6 @@
 // The live transcript. The server renders everything; this puts it in place and keeps the socket open.
 
+import { attached, setAttached } from "./attach.js";
 import { on, refreshTimes } from "./ui.js";
 
 const GONE = 4404;
@@ -118,14 +119,20 @@ on(
     const box = form.elements.text;
     const text = box.value;
     const mode = event.submitter.value;
-    if (attempt.text !== text || attempt.mode !== mode) {
-      attempt = { text, mode, idempotency_key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
+    const files = attached(form);
+    if (attempt.text !== text || attempt.mode !== mode || attempt.files !== files) {
+      attempt = { text, mode, files, idempotency_key: crypto.getRandomValues(new Uint32Array(4)).join("-") };
     }
-    const body = new URLSearchParams({ ...Object.fromEntries(new FormData(form)), ...attempt });
+    const body = new FormData(form);
+    body.set("mode", mode);
+    body.set("idempotency_key", attempt.idempotency_key);
+    if (files.length) event.submitter.ariaBusy = true;
     const reply = await fetch(form.action, { method: "POST", body }).catch(() => null);
+    event.submitter.ariaBusy = null;
     byId("refused").textContent = await refusal(reply);
     if (reply?.status !== 204) return;
     if (box.value.startsWith(text)) box.value = box.value.slice(text.length);
+    setAttached(form, attached(form).filter((file) => !files.includes(file)));
     attempt = {};
     box.focus();
     toLatest();

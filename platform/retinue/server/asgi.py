@@ -6,13 +6,20 @@ from channels.routing import ProtocolTypeRouter, URLRouter
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
 from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.urls import Resolver404, resolve
 
 from frontend.routing import websocket_urlpatterns
 from retinue.core.database import in_thread
+from runners.sessions.attachments import MAX_MESSAGE_BYTES
 
 # Static files are small, and are read whole.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
 warnings.filterwarnings("ignore", "No directory at")
+
+# What these routes take in files, on top of the limit for every request. Django spools such a body to disk.
+UPLOAD_BYTES = dict.fromkeys(
+    ("session-list", "first-task", "session-send", "api-sessions", "api-session-messages"), MAX_MESSAGE_BYTES
+)
 
 
 class BodyTooLarge(Exception):
@@ -29,20 +36,20 @@ class PooledHandler(ASGIHandler):
         self.load_middleware(is_async=False)
 
     async def __call__(self, scope: Any, receive: Any, send: Any) -> None:
-        received = 0
+        received, limit = 0, settings.DATA_UPLOAD_MAX_MEMORY_SIZE + _room_for_files(scope)
 
         async def receive_within_limit() -> Any:
             nonlocal received
             message = await receive()
             received += len(message.get("body", b""))
-            if received > settings.DATA_UPLOAD_MAX_MEMORY_SIZE:
+            if received > limit:
                 raise BodyTooLarge
             return message
 
         try:
             await self.handle(scope, receive_within_limit, send)
         except BodyTooLarge:
-            await self.send_response(_too_large(), send)
+            await self.send_response(_too_large(limit), send)
 
     def create_request(self, scope: Any, body_file: Any) -> Any:
         request, error = super().create_request(scope, body_file)
@@ -56,8 +63,17 @@ class PooledHandler(ASGIHandler):
         return await in_thread(self.get_response, request)
 
 
-def _too_large() -> JsonResponse:
-    detail = f"The request is larger than {settings.DATA_UPLOAD_MAX_MEMORY_SIZE >> 20} MiB."
+def _room_for_files(scope: Any) -> int:
+    if not dict(scope["headers"]).get(b"content-type", b"").startswith(b"multipart/form-data"):
+        return 0
+    try:
+        return UPLOAD_BYTES.get(resolve(scope["path"]).url_name or "", 0)
+    except Resolver404:
+        return 0
+
+
+def _too_large(limit: int) -> JsonResponse:
+    detail = f"The request is larger than {limit >> 20} MiB."
     error = {"code": "too_large", "detail": detail, "attr": None}
     return JsonResponse({"type": "client_error", "errors": [error]}, status=413)
 

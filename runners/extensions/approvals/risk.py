@@ -69,20 +69,23 @@ def risk_of(script: str, depth: int = 0) -> str | None:
     root = Parser(_BASH).parse(script.encode(errors="replace")).root_node
     if root.has_error:
         return UNREADABLE
-    for command in _commands(root):
-        parts = [*command.children_by_field_name("name"), *command.children_by_field_name("argument")]
-        if risk := _risk([*map(_word, parts), *_after_redirects(command)], _is_piped(command), depth):
-            return risk
+    for node in _nodes(root):
+        # The parser takes a line that starts with a backslash for more arguments of the line before.
+        if node.type == "word" and (node.text or b"").startswith(b"\n"):
+            return UNREADABLE
+        if node.type == "command":
+            parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
+            if risk := _risk([*map(_word, parts), *_after_redirects(node)], _is_piped(node), depth):
+                return risk
     return None
 
 
-def _commands(root: Node) -> Iterator[Node]:
+def _nodes(root: Node) -> Iterator[Node]:
     pending = [root]
     while pending:
         node = pending.pop()
         pending += reversed(node.named_children)
-        if node.type == "command":
-            yield node
+        yield node
 
 
 def _after_redirects(command: Node) -> list[str]:
