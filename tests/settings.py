@@ -14,6 +14,8 @@ for name in list(os.environ):
 _folder = Path(tempfile.mkdtemp(prefix="retinue-test-"))
 atexit.register(shutil.rmtree, _folder, ignore_errors=True)
 os.environ["RETINUE_DATA_DIR"] = str(_folder)
+# Nor may a test reach the real GitHub: those that need one start their own.
+os.environ["RETINUE_GITHUB_URL"] = os.environ["RETINUE_GITHUB_API_URL"] = "http://github.invalid"
 
 if _database_url := os.environ.get("TEST_DATABASE_URL"):
     # Each pytest-xdist worker takes two Redis databases: one for itself, one for the servers that it starts.

@@ -4,6 +4,7 @@ from django.conf import settings
 from django.core.exceptions import RequestDataTooBig, TooManyFieldsSent
 from drf_standardized_errors import handler
 from rest_framework import exceptions
+from rest_framework.response import Response
 
 from retinue.core.errors import Invalid, Refusal
 
@@ -34,3 +35,8 @@ class ExceptionHandler(handler.ExceptionHandler):
         if isinstance(self.exc, Refusal):
             body["errors"][0]["attr"] = self.exc.attr
         return body
+
+    def report_exception(self, exc: exceptions.APIException, response: Response) -> None:
+        # An upstream host that fails is a 502, but no fault of ours.
+        if not isinstance(self.exc, Refusal):
+            super().report_exception(exc, response)
