@@ -4,6 +4,7 @@ import errno
 import signal
 import socket
 import threading
+import time
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -86,7 +87,9 @@ def _serve(*, listener: socket.socket | None, with_worker: bool) -> None:
         if with_worker:
             warm_up()
         release_connection()
-        stop.wait()
+        # A signal that lands on another thread would not wake an endless wait.
+        while not stop.is_set():
+            time.sleep(0.1)
         typer.echo("Stopping. Sessions at work go on at the next start.")
 
 
