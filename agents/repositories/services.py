@@ -38,7 +38,7 @@ def repository_add(*, actor: Actor, repository: str) -> Repository:
     token = team_token(actor.team_id)
     release_connection()
     with scratch_repository(seconds=ANSWER_SECONDS, max_disk=MIB) as git:
-        Remote(git, name, token).run("ls-remote", "origin", "HEAD")
+        Remote(git, name, token).require_readable()
     with transaction.atomic():
         lock_as(actor, Permission.CONFIGURE_AGENT)
         listed = Repository.objects.of(actor.team_id)

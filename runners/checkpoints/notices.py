@@ -9,6 +9,7 @@ from runners.sessions.models import Event, Session
 from runners.sessions.states import Status
 
 RESTORED = "workspace.restored"
+SET_UP_AGAIN = "The set-up script was run again, before the changes were put back."
 PRIVATE_HINT = " For a private one, an admin connects GitHub and lists it under Settings, Repositories."
 
 
@@ -24,7 +25,7 @@ def announce_restore(
     if calls := _calls_since(list(tree.values_list("pk", flat=True)), checkpoint):
         names = ", ".join(f"{name} ×{count}" for name, count in calls.most_common())
         missing.append(f"Whatever the calls after the checkpoint changed. They are the last {calls.total()}: {names}.")
-    setup = setup_failure or ("The set-up script was run again." if origin and origin.setup_script else "")
+    setup = setup_failure or (SET_UP_AGAIN if origin and origin.setup_script else "")
     lines = "\n".join(f"- {each}" for each in missing)
     notice = events.Recorded(
         kind=RESTORED,

@@ -16,7 +16,7 @@ from retinue.core.github import COMMIT_ID, Remote
 from retinue.core.ids import new_id
 from retinue.core.interrupt import Interrupt
 from retinue.core.text import storable
-from runners.checkpoints import bundles, inside, limits, mirrors, notices, origins, saving, script
+from runners.checkpoints import bundles, changes, inside, limits, mirrors, notices, origins, saving, script
 from runners.checkpoints.inside import WorkspaceFault
 from runners.checkpoints.models import Origin
 from runners.sandbox import Limits, Sandbox
@@ -55,7 +55,7 @@ class Preparation:
             # An earlier attempt failed, and someone may since have mended the settings or the branch.
             origins.take_settings(origin, root.repository)
             origin.commit = ""
-        self._report(PROGRESS, text=f"Fetching {root.repository}")
+        self._report(PROGRESS, text=f"Fetching {root.repository}", ongoing=True)
         try:
             self._fetch(origin, folder, caps)
         except Refusal as refusal:
@@ -86,13 +86,18 @@ class Preparation:
         root = self._root
         token = session_token(root.team_id, root.repository)
         release_connection()
-        with mirrors.opened(root.team_id, root.repository, on_tick=lambda: self._tick(folder.parent, caps)) as git:
-            remote = Remote(git, root.repository, token)
-            if not origin.commit:
+        tick = partial(self._tick, folder.parent, caps)
+        if not origin.commit:
+            # Outside the mirror, so that sessions which start together do not queue for the host's answer.
+            with changes.scratch(tick) as git:
+                remote = Remote(git, root.repository, token)
                 resolved = remote.resolve(root.ref, ref_and_path=origin.link)
-                origin.commit, root.ref = resolved.commit, resolved.ref
-                self._journal.change(ref=resolved.ref)
-            mirrors.fetch(remote, origin.commit)
+                if resolved.ref == resolved.commit:
+                    remote.require_readable()  # the mirror must not outlast the team's access
+            origin.commit, root.ref = resolved.commit, resolved.ref
+            self._journal.change(ref=resolved.ref)
+        with mirrors.opened(root.team_id, root.repository, on_tick=tick) as git:
+            mirrors.fetch(Remote(git, root.repository, token), origin.commit)
             packs = mirrors.packs(git)
             if sum(pack.stat().st_size for pack in packs) > caps.disk_mb * MIB:
                 raise WorkspaceFault(f"{root.repository} is larger than a workspace's {caps.disk_mb:,} MB of disk.")
@@ -108,11 +113,11 @@ class Preparation:
         if (seconds := time.monotonic() - self._started) > self._next_report:
             self._next_report *= 3
             megabytes = mirrors.size(self._root.team_id, self._root.repository) / MIB
-            self._report(PROGRESS, text=f"Still fetching: {megabytes:,.0f} MiB after {seconds:.0f} s")
+            self._report(PROGRESS, text=f"Still fetching: {megabytes:,.0f} MiB after {seconds:.0f} s", ongoing=True)
 
     def _set_up(self, sandbox: Sandbox, setup_script: str) -> str:
         """Run the script, and return why it failed, if it did."""
-        self._report(PROGRESS, text="Running the set-up script")
+        self._report(PROGRESS, text="Running the set-up script", ongoing=True)
         started = time.monotonic()
         outcome = sandbox.run(
             ["bash", "-e", "-c", setup_script],

@@ -28,7 +28,7 @@ def receipt(root: Session, *, base: str, checks: Sequence[str]) -> str:
     results = [f"{_code(command)} exited with {code}" for command, code in _checks_run(root, checks).items()]
     facts = {
         "Asked by": _code(root.started_by),
-        "Session": public_url(reverse("session-detail", args=[root.team.slug, root.pk])),
+        "Session": public_url() + reverse("session-detail", args=[root.team.slug, root.pk]),
         "Base": _code(base),
         "Snapshot": _code(root.snapshot.digest),
         "Skills": _nested(sorted({_code(f"{pin.repository}@{pin.commit}") for pin in pins})),

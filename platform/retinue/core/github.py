@@ -64,6 +64,9 @@ class Remote:
         except GitFailed as failure:
             raise self._push_refusal(str(failure)) from None
 
+    def require_readable(self) -> None:
+        self.run("ls-remote", "origin", "HEAD", seconds=ANSWER_SECONDS)
+
     def branch_tip(self, branch: str) -> str | None:
         return self._list([f"refs/heads/{branch}"]).get(f"refs/heads/{branch}")
 

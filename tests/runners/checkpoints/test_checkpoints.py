@@ -1,9 +1,10 @@
 from datetime import timedelta
 
 import pytest
+from django.db import DatabaseError
 from django.utils import timezone
 
-from runners.checkpoints import limits, mirrors
+from runners.checkpoints import limits, mirrors, saving
 from runners.checkpoints.models import Checkpoint
 from runners.sessions.models import Session
 from runners.worker.models import Runner
@@ -11,6 +12,7 @@ from teams.models import StoredFile
 from tests.fixtures.repositories import SHOP, diff
 from tests.fixtures.sessions import eventually
 from tests.fixtures.skills import refusal
+from tests.fixtures.subagents import WAIT
 from tests.servers.git_host import Submodule
 from tests.servers.model import call, held, say
 
@@ -176,3 +178,31 @@ def test_a_lost_runners_session_goes_on_from_the_checkpoint_taken_while_it_ran(a
     assert set(diff(api, session_id)) == {"saved"}
     [notice] = [each["data"] for each in api.events(session_id, "record") if "restored" in each["data"]["kind"]]
     assert "the last 1: bash ×1" in notice["data"]["missing"][-1]
+
+
+def test_a_child_shares_the_workspace_and_cannot_publish(api, model, shop):
+    shop(variables="STAGE=test")
+    model.script("Delegate", call("agent", subagent="general", prompt="Errand"), WAIT)
+    model.script("Errand", call("bash", command="echo $STAGE >> README.md"))
+
+    root = api.run("Delegate", repository=SHOP)["id"]
+
+    [child] = api.get("/sessions", params={"parent": root}).json()["results"]
+    assert diff(api, root)["README.md"]["patch"].endswith(" A shop.\n+test\n")
+    assert diff(api, child["id"]) == diff(api, root)
+    offered = [str(model.requests_for(prompt)[0].tools) for prompt in ("Delegate", "Errand")]
+    assert ["pull request" in tools for tools in offered] == [True, False]
+
+
+def test_a_session_that_dies_between_its_answer_and_its_checkpoint_completes_with_both(api, model, monkeypatch):
+    def die(*arguments, **options):
+        monkeypatch.setattr(saving, "save", save)
+        Session.unscoped.update(due_at=timezone.now())
+        raise DatabaseError
+
+    save = saving.save
+    monkeypatch.setattr(saving, "save", die)
+    model.script("work", call("bash", command="touch made"))
+
+    assert set(diff(api, api.run("work")["id"])) == {"made"}
+    assert len(model.requests_for("work")) == 2

@@ -5,7 +5,7 @@ import pytest
 from agents.repositories.connection import github_connect
 from retinue.core.errors import Invalid
 from runners.sessions.services import session_create
-from tests.fixtures.repositories import SHOP, TOKEN, diff, git
+from tests.fixtures.repositories import FILES, SHOP, TOKEN, diff, git
 from tests.fixtures.sessions import TeamApi, eventually
 from tests.fixtures.skills import refusal, skill_md
 from tests.servers.model import call
@@ -14,7 +14,7 @@ pytestmark = pytest.mark.usefixtures("worker")
 
 
 def test_a_session_starts_from_a_ref_with_its_settings_and_without_the_token(api, model, github, shop):
-    github.commit(SHOP, {"next.txt": "soon"}, branch="release/next")
+    github.commit(SHOP, FILES | {"next.txt": "soon"}, branch="release/next")
     shop(setup_script="echo $STAGE > setup.log\r\necho installed\r\n", variables="export STAGE='a b'\r\n")
     command = f"cat next.txt setup.log; echo $STAGE; git status -s; git branch; grep -rls {TOKEN} . ~ /proc/*/environ"
     model.script("look", call("bash", command=f"{command} | grep -v /proc/self; env | grep -c {TOKEN}; true"))
@@ -46,6 +46,8 @@ def test_a_private_repository_reaches_only_the_team_that_listed_it(api, api_clie
     with TeamApi(web, "other", api_client(team=other_team).secret) as outsider:
         for ref in ("", commit):
             assert "does not exist or is private" in outsider.run("go", repository=SHOP, ref=ref)["error"]
+    github.tokens[SHOP] = "another"
+    assert "cannot read it" in api.run("go", repository=SHOP, ref=commit)["error"]
 
 
 def test_the_token_serves_skills_but_no_session_on_an_unlisted_repository(api, github, github_api, skills, actor_as):
@@ -125,3 +127,13 @@ def test_an_uploaded_tree_comes_back_as_a_patch_that_applies(api, model, actor_a
     assert api.get(f"/sessions/{session_id}/file", params={"path": "kept"}).content == b"kept"
     with pytest.raises(Invalid, match="not a git bundle"):
         session_create(actor=actor_as("member"), bundle=b"PK")
+
+
+def test_only_the_set_up_script_reaches_a_host_that_nobody_approved(api, model, shop, site):
+    shop(setup_script=f"curl -sf {site.url} > got.log")
+    model.script("fetch", call("bash", command=f"cat got.log; curl -sf {site.url} || echo ', refused'"))
+
+    session = api.run("fetch", repository=SHOP, unattended=True)
+
+    assert api.results(session["id"])[0]["text"].startswith("hello from outside, refused")
+    assert len(site.seen) == 1
