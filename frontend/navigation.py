@@ -39,7 +39,7 @@ SETTINGS: list[Page] = [
     Page("Team", "team-settings", Permission.VIEW_TEAM),
     Page("Members", "members", Permission.VIEW_TEAM),
     Page("Repositories", "repositories", Permission.VIEW_AGENT),
-    Page("Network and approvals", "rules", Permission.VIEW_AGENT),
+    Page("Rules", "rules", Permission.VIEW_AGENT),
     Page("API keys", "keys", Permission.MANAGE_TEAM),
     Page("Audit log", "audit", Permission.MANAGE_TEAM),
 ]

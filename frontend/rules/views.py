@@ -33,7 +33,8 @@ ACTIONS: dict[str, tuple[type[forms.Form], Callable[..., None]]] = {
 @team_view(Permission.VIEW_AGENT)
 def rules(request: HttpRequest, actor: Actor) -> HttpResponse:
     stored = services.rules_stored(actor.team_id)
-    shown = {name: form_class(initial=vars(stored)) for name, (form_class, _) in ACTIONS.items()}
+    initial = {name: getattr(stored, name) for name in ("network", "approvals", "patience_minutes")}
+    shown = {name: form_class(initial=initial) for name, (form_class, _) in ACTIONS.items()}
     if request.method == "POST":
         actor.require(Permission.CONFIGURE_AGENT)
     if (action := request.POST.get("action", "")) in ACTIONS:

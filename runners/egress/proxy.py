@@ -16,6 +16,8 @@ from runners.egress.wire import CHUNK, BadRequest, Peer, Streams, Target, passed
 HEAD_SECONDS = 30
 # How long a connection may outlast the rule that allowed it.
 RECHECK_SECONDS = 5
+# How long a server may go on once its client has stopped sending, so that hung ones do not use up the connections.
+LINGER_SECONDS = 60
 _BROKEN = (OSError, EOFError, asyncio.LimitOverrunError, h11.ProtocolError)
 
 
@@ -78,7 +80,7 @@ async def _alongside(main: Coroutine[Any, Any, None], side: Coroutine[Any, Any, 
 async def _tunnel(client: Peer, server: Streams) -> None:
     await client.send(h11.Response(status_code=200, reason="Connected", headers=[]))
     await write(server[1], client.http.trailing_data[0])
-    await _alongside(_copy(server[0], client.writer), _copy(client.reader, server[1]))
+    await _alongside(_copy(server[0], client.writer), _then_linger(_copy(client.reader, server[1]), client))
 
 
 async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> None:
@@ -90,13 +92,17 @@ async def _copy(source: asyncio.StreamReader, sink: asyncio.StreamWriter) -> Non
 
 async def _exchange(client: Peer, server: Peer, request: h11.Request) -> None:
     await server.send(request)
-    await _alongside(_relay_response(server, client), _relay_upload(client, server))
+    await _alongside(_relay_response(server, client), _then_linger(_relay_body(client, server), client))
 
 
-async def _relay_upload(client: Peer, server: Peer) -> None:
-    # A server may answer and hang up before it has read the body, and its answer still counts.
+async def _then_linger(upload: Coroutine[Any, Any, None], client: Peer) -> None:
+    # A server may answer and hang up before it has read all, and its answer still counts.
     with suppress(ConnectionError):
-        await _relay_body(client, server)
+        await upload
+    while await client.reader.read(CHUNK):
+        pass
+    await asyncio.sleep(LINGER_SECONDS)
+    raise TimeoutError
 
 
 async def _relay_response(server: Peer, client: Peer) -> None:

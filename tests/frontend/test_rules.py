@@ -54,9 +54,7 @@ def test_attaching_files_and_allowing_a_host_in_the_browser(page_as, model, work
     page.goto("/t/acme/sessions/")
     page.get_by_label("Task").fill("Match the design")
     for name, content in (("design.png", picture((600, 400))), ("notes.txt", b"notes"), ("mistake.txt", b"")):
-        with page.expect_file_chooser() as chooser:
-            page.get_by_role("button", name="Attach files").click()
-        chooser.value.set_files({"name": name, "mimeType": "text/plain", "buffer": content})
+        page.locator(".attach input").set_input_files({"name": name, "mimeType": "text/plain", "buffer": content})
     page.get_by_label("Remove mistake.txt").click()
     page.get_by_role("button", name="Start").click()
 
@@ -77,4 +75,5 @@ def test_attaching_files_and_allowing_a_host_in_the_browser(page_as, model, work
     expect(page.locator(".attach .file")).to_have_count(0)
     page.goto(URL)
     expect(page.locator(".list .host")).to_have_text(HOST)
+    expect(page.get_by_label("Add hosts")).to_be_empty()
     assert_accessible(page)

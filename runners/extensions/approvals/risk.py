@@ -38,10 +38,10 @@ _ALWAYS = {
 }
 # Each pattern is matched against every argument.
 _BY_ARGUMENT = {
-    "rm": (r"(?s)-[a-zA-Z]*[rRf].*|--[rf].*|.*[*?\0].*", DELETES),
+    "rm": (r"-[a-zA-Z]*[rRf].*|--[rf].*|.*[*?\0].*", DELETES),
     "find": (r"-delete", DELETES),
-    "curl": (r"(?s)-[sSLkfivg]*([dFT].*|X(?!GET$|HEAD$).*)|--(data.*|form.*|json|upload-file|request)", SENDS),
-    "wget": (r"(?s)--(post-|body-|method).*", SENDS),
+    "curl": (r"-[sSLkfivg]*([dFT].*|X(?!GET$|HEAD$).*)|--(data.*|form.*|json|upload-file|request)", SENDS),
+    "wget": (r"--(post-|body-|method).*", SENDS),
     **dict.fromkeys(("npm", "pnpm", "yarn", "bun", "cargo", "uv", "poetry", "hatch"), (r"(un)?publish|yank", REMOTE)),
     **dict.fromkeys(("twine", "gem", "docker", "podman", "mvn"), (r"upload|push|deploy", REMOTE)),
     **dict.fromkeys(("terraform", "tofu", "pulumi"), (r"apply|destroy|up", REMOTE)),
@@ -69,18 +69,25 @@ def risk_of(script: str, depth: int = 0) -> str | None:
     root = Parser(_BASH).parse(script.encode(errors="replace")).root_node
     if root.has_error:
         return UNREADABLE
+    piped: set[int] = set()
+    strays: dict[int, list[Node]] = {}
     for node in _nodes(root):
         # The parser takes a line that starts with a backslash for more arguments of the line before.
         if node.type == "word" and (node.text or b"").startswith(b"\n"):
             return UNREADABLE
-        if node.type == "command":
+        if node.type == "pipeline":
+            piped.update(child.id for child in node.named_children[1:])
+        elif node.type == "redirected_statement":
+            strays |= _after_redirects(node)
+        elif node.type == "command":
             parts = [*node.children_by_field_name("name"), *node.children_by_field_name("argument")]
-            if risk := _risk([*map(_word, parts), *_after_redirects(node)], _is_piped(node), depth):
+            if risk := _risk([*map(_word, parts + strays.get(node.id, []))], node.id in piped, depth):
                 return risk
     return None
 
 
 def _nodes(root: Node) -> Iterator[Node]:
+    """Parents first, since asking a node for its parent takes a walk from the root."""
     pending = [root]
     while pending:
         node = pending.pop()
@@ -88,20 +95,14 @@ def _nodes(root: Node) -> Iterator[Node]:
         yield node
 
 
-def _after_redirects(command: Node) -> list[str]:
+def _after_redirects(statement: Node) -> dict[int, list[Node]]:
     """The parser takes the arguments that follow a redirect, as in `rm 2>/dev/null -r x`, for a part of it."""
-    statement = command.parent
-    while statement and statement.type in ("list", "pipeline", "negated_command"):
-        statement = statement.parent
-    if not (statement and statement.type == "redirected_statement"):
-        return []
     redirects = statement.children_by_field_name("redirect")
-    return [_word(word) for each in redirects for word in each.children_by_field_name("destination")[1:]]
-
-
-def _is_piped(command: Node) -> bool:
-    before = command.prev_sibling
-    return bool(before and before.type in ("|", "|&"))
+    words = [word for each in redirects for word in each.children_by_field_name("destination")[1:]]
+    last = statement.child_by_field_name("body") if words else None
+    while last and last.type in ("list", "pipeline", "negated_command"):
+        last = last.named_children[-1]
+    return {last.id: words} if last else {}
 
 
 def _word(node: Node) -> str:
@@ -165,11 +166,11 @@ def _wrapped_risk(program: str, arguments: Sequence[str], is_piped: bool, depth:
 
 def _shell_risk(arguments: Sequence[str], depth: int) -> str | None:
     for index, word in enumerate(arguments):
-        if re.fullmatch(r"-[a-z]*c[a-z]*", word):
+        if re.fullmatch(r"-[abd-z]*c[a-z]*", word):
             script = next((each for each in arguments[index + 1 :] if not each.startswith("-")), _UNKNOWN)
             return risk_of(script, depth + 1)
     file = next((word for word in arguments if not word.startswith("-")), "/dev/stdin")
-    from_input = _any_is(r"-[a-z]*s[a-z]*", arguments[:1]) or file in ("/dev/stdin", _UNKNOWN)
+    from_input = _any_is(r"-[a-rt-z]*s[a-z]*", arguments[:1]) or file in ("/dev/stdin", _UNKNOWN)
     return COMPUTED if from_input and not _any_is("--version", arguments) else None
 
 
@@ -188,7 +189,7 @@ def _git_risk(arguments: Sequence[str]) -> str | None:
 
 
 def _any_is(pattern: str, words: Sequence[str]) -> bool:
-    return any(re.fullmatch(pattern, word) for word in words)
+    return any(re.fullmatch(pattern, word, re.DOTALL) for word in words)
 
 
 _KNOWN = {"git", *_ALWAYS, *_BY_ARGUMENT, *_SHELLS, *_WRAPPERS, *_RUNNERS}

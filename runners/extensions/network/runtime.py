@@ -29,6 +29,9 @@ _NOT_ALLOWED = "is blocked, and was not allowed when asked. Do without it, and s
 
 
 class HostRequests(Extension):
+    # Its notes must outlast any trimming of a result, and it waits only when nothing else has work for the agent.
+    goes_last = True
+
     def __init__(self, session: SessionView, settings: Any) -> None:
         super().__init__(session, settings)
         self._gate = gate_of(session)

@@ -126,6 +126,17 @@ def test_removing_a_host_cuts_its_tunnels(sandbox, admin, site, monkeypatch):
     wait_until(lambda: sh(sandbox, "test -e cut").succeeded)
 
 
+def test_a_host_that_hangs_is_let_go_once_its_client_has_left(sandbox, admin, site, monkeypatch):
+    monkeypatch.setattr(proxy, "LINGER_SECONDS", 0)
+    services.hosts_add(actor=admin, hosts=HOST)
+    with socket.create_server((HOST, 0)) as silent:
+        sh(sandbox, f"curl -s http://{HOST}:{silent.getsockname()[1]}/ & echo $! > pid")
+        with silent.accept()[0] as connection:
+            assert connection.recv(1000).startswith(b"GET / ")
+            sh(sandbox, "kill $(cat pid)")
+            assert connection.recv(1000) == b""
+
+
 def test_a_sandbox_gets_only_so_many_connections(sandbox, monkeypatch):
     monkeypatch.setattr(bridge, "MAX_CONNECTIONS", 2)
     port = "/dev/tcp/127.0.0.1/61080"
