@@ -17,7 +17,7 @@ from agents.usage.sizes import BYTES_PER_TOKEN
 from teams.access import Actor, Permission
 
 CACHING = "From the provider's counts: each call's price without a cache, less its price with one, writes included."
-TRIMMED_BYTES = "The size of each command's output as it would have been sent, less its size as it was."
+TRIMMED_BYTES = "The size that each command's output would have had in the conversation, less its trimmed size."
 TRIMMED_TOKENS = (
     f"Those bytes at {BYTES_PER_TOKEN} to a token and the model's input price, counted once, "
     "though later requests would have carried them too."

@@ -147,8 +147,8 @@ class SessionView(Protocol):
     def counted_tokens(self) -> int:
         """The provider's count of all that stands before the latest reply. 0 if a rewrite has come since."""
 
-    def rewrite(self, change: Rewrite) -> None:
-        """Shorten the conversation, from `before_request` or `on_command`. The request is then drafted anew."""
+    def rewrite(self, change: Rewrite, *, tokens: int) -> None:
+        """Shorten the conversation to about `tokens`, in `before_request` or `on_command`. The draft is made anew."""
 
     def essentials(self) -> list[str]:
         """What every extension's `essentials` names."""

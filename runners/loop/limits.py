@@ -39,8 +39,8 @@ def stopped(reason: str) -> Rest:
 def retry_delay(failure: ModelFailure, history: History) -> float | None:
     """How many seconds to wait before this retry, or None if there should be none."""
     attempt = history.retries + 1
-    if failure.kind == FailureKind.OVERFLOW and not (history.overflowed and history.retries):
-        return 0  # extensions get one chance to shorten the request
+    if failure.kind == FailureKind.OVERFLOW and not (history.overflowed and history.retries) and attempt <= MAX_RETRIES:
+        return 0  # extensions get a chance to shorten the request, and another each time that they do
     if not failure.transient or attempt > MAX_RETRIES:
         return None
     backoff = min(2.0 ** (attempt - 2), MAX_BACKOFF_SECONDS) * random.uniform(0.75, 1)

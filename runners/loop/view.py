@@ -67,8 +67,9 @@ class View:
     def counted_tokens(self) -> int:
         return self._journal.history.counted_tokens
 
-    def rewrite(self, change: Rewrite) -> None:
+    def rewrite(self, change: Rewrite, *, tokens: int) -> None:
         self._journal.add(change)
+        self._journal.change(context_tokens=tokens)
 
     def essentials(self) -> list[str]:
         return [text for extension in self.extensions for text in extension.essentials() if text]

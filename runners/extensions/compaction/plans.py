@@ -69,7 +69,7 @@ class Planner:
         room = int(self.window * FULLEST) - self.fixed - self.summary_size - len(LEAD) - 2 * ITEM_MARKUP
         least = sum(min(_size(text), LEAST) + 2 for text in self.essentials)
         # A last resort, so that the session can go on: the longest messages between the first and the last.
-        latest = max(self._replies(), default=0)
+        latest = max(self._replies(), default=len(messages))
         spare = sorted((place for place in said[1:-1] if place < latest), key=lambda place: len(messages[place].text))
         room -= message_bytes(messages[place] for place in said)
         while spare and room < least + self.window * RECENT:

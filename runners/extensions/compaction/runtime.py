@@ -39,6 +39,7 @@ class Compaction(Extension):
         self._gauge = Gauge()
         self._fixed = 0
         self._model = ""
+        self._is_redraft = False
         self._windows: dict[str, int] = {}
         self._passed = 0.0  # the highest threshold whose step was weighed and not taken
         self._unsaved: dict[str, None] = {}  # texts that a plan points to in files
@@ -55,6 +56,10 @@ class Compaction(Extension):
         ]
 
     def before_request(self, draft: Draft) -> Draft:
+        if self._is_redraft:  # once is enough, whatever other extensions have added back
+            self._is_redraft = False
+            return draft
+        messages = self.session.messages
         size, window = self._measure(draft)
         reached = next((share for share in (SUMMARISE, DROP_THINKING, MOVE_RESULTS) if size >= share * window), 0)
         switched, self._model = self._model not in ("", draft.model.ref), draft.model.ref
@@ -66,6 +71,7 @@ class Compaction(Extension):
         elif reached > self._passed or size >= window:
             self._passed = reached
             self._climb(draft, size, window, reached, why="threshold")
+        self._is_redraft = self.session.messages is not messages
         return draft
 
     def on_command(self, name: str, text: str, draft: Draft) -> None:
@@ -74,7 +80,7 @@ class Compaction(Extension):
         size, window = self._measure(draft)
         planner = self._planner(draft, window)
         cut = planner.cut(keep_recent=False)
-        if cut and planner.size_after(cut.with_summary("")) < size:
+        if cut and summaries.has_news(planner.messages[: cut.rewrite.cut]):
             self._summarise(draft, planner, cut, size, why="asked", focus=text)
         else:
             self.session.record(DONE, {"step": "none", "why": "asked"})
@@ -127,12 +133,13 @@ class Compaction(Extension):
         else:
             long_digest = summaries.digest(leaving, earlier=earlier, size=int(planner.window * GOAL))
             request = summaries.from_digest(draft.request, long_digest, size=most, focus=focus)
-        # With nothing before the cut but what stays, only the latest results are being shortened.
-        has_past = len(leaving) > len(cut.rewrite.kept)
-        written = self._ask(draft, request) if has_past else ""
-        summary = clipped(written, most) or summaries.digest(leaving, earlier=earlier, size=most)
+        if not summaries.has_news(leaving):  # only the latest results are being shortened
+            step, summary = "results", clipped(earlier, most)
+        elif written := self._ask(draft, request):
+            step, summary = "summary", clipped(written, most)
+        else:
+            step, summary = "digest", summaries.digest(leaving, earlier=earlier, size=most)
         self.session.record(SUMMARISED, {"summary": summary}, internal=True)
-        step = "summary" if written else "digest" if has_past else "results"
         self._apply(planner, cut.with_summary(summary), size, step=step, why=why)
 
     def _ask(self, draft: Draft, request: Request) -> str:
@@ -150,7 +157,7 @@ class Compaction(Extension):
         sizes = {"before": self._tokens(size), "after": self._tokens(planner.size_after(rewrite))}
         dropped = sum(map(is_said, planner.messages[: rewrite.cut])) - len(rewrite.kept)
         self.session.record(DONE, {"step": step, "why": why, "dropped": dropped, **sizes})
-        self.session.rewrite(rewrite)
+        self.session.rewrite(rewrite, tokens=sizes["after"])
         self._passed, self._unsaved = 0, {}
 
     def _tokens(self, size: int) -> int:

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agents.llm.messages import AssistantMessage, Message, Request, ThinkingLevel, UserMessage
-from runners.extensions.compaction.plans import LEAD, clipped
+from runners.extensions.compaction.plans import LEAD, clipped, is_said
 from runners.sessions.rewriting import notice
 
 ASK = """\
@@ -14,6 +14,11 @@ errors), what you decided or ruled out and why, and the next step. Carry over wh
 summary. The person's messages, the instructions and the open tasks stay, so do not repeat them."""
 BYTES_PER_WORD = 8
 LINE = 200
+
+
+def has_news(leaving: Sequence[Message]) -> bool:
+    """Whether there is more to summarise than the previous summary."""
+    return any(not is_said(message) and not _is_summary(message) for message in leaving)
 
 
 def continuing(request: Request, leaving: Sequence[Message], *, size: int, focus: str) -> Request:
@@ -50,8 +55,12 @@ def _lines(messages: Sequence[Message]) -> Iterator[str]:
             yield from (_line(f"You called {call.name}", call.arguments) for call in message.calls)
         elif not isinstance(message, UserMessage):
             yield _line("It failed" if message.is_error else "It gave", message.text)
-        elif LEAD not in message.text:
+        elif not _is_summary(message):
             yield _line("Notice" if message.is_notice else "The person said", message.text)
+
+
+def _is_summary(message: Message) -> bool:
+    return isinstance(message, UserMessage) and message.is_notice and LEAD in message.text
 
 
 def _line(label: str, text: str) -> str:
