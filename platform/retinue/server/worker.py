@@ -14,6 +14,8 @@ from retinue.server.celery import app
 from runners.sessions.scheduling import SHARED_QUEUE, queue_of
 from runners.worker.runner import LocalRunner
 
+SLOT_CHECK_SECONDS = 0.025
+
 
 @contextmanager
 def working() -> Iterator[LocalRunner]:
@@ -28,6 +30,9 @@ def working() -> Iterator[LocalRunner]:
         without_heartbeat=True,
         without_mingle=True,
     )
+    if not settings.RETINUE_EMBEDDED:
+        # A full worker sees that a slot has come free only when Celery's loop wakes, which is once a second by itself.
+        worker.timer.call_repeatedly(SLOT_CHECK_SECONDS, lambda: None)  # type: ignore[attr-defined]
     thread = threading.Thread(target=worker.start, name="celery", daemon=True)
     with runner.serving():
         thread.start()
