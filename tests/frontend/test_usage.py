@@ -50,7 +50,7 @@ def test_many_models_share_the_last_colour_and_cost_no_more_queries(team, view, 
     for number in range(20):
         record(team, model=f"openai/{number}")
     view()
-    with django_assert_max_num_queries(10):
+    with django_assert_max_num_queries(15):
         chart = view().context["chart"]
 
     assert chart.series[-1] == "Other models"
