@@ -21,6 +21,7 @@ from retinue.core.text import storable
 from runners.sessions import images
 from runners.sessions.events import FileRef
 from runners.sessions.models import Session, SessionFile
+from runners.sessions.rewriting import MAX_IMAGE_BYTES
 from teams.files import file_read, files_store
 
 MB = 1 << 20
@@ -50,7 +51,11 @@ def read_uploads(files: Sequence["File[Any]"]) -> list[Upload]:
     if sum(file.size for file in files) > MAX_MESSAGE_BYTES:
         raise Invalid(f"A message's files can total {MAX_MESSAGE_BYTES // MB} MB.", attr="files")
     contents = [(file.name or "", file.read()) for file in files]
-    return [Upload(_safe_name(name), content, images.fit_for_models(content)) for name, content in contents]
+    # Together they must fit one request.
+    share = min(images.MAX_BYTES, MAX_IMAGE_BYTES // (len(files) or 1))
+    return [
+        Upload(_safe_name(name), content, images.fit_for_models(content, max_bytes=share)) for name, content in contents
+    ]
 
 
 def attach(session: Session, uploads: Sequence[Upload]) -> tuple[FileRef, ...]:

@@ -14,7 +14,7 @@ def media_type_of(content: bytes) -> str | None:
     return next((f"image/{kind}" for kind, start in _SIGNATURES.items() if re.match(start, content, re.DOTALL)), None)
 
 
-def fit_for_models(content: bytes) -> bytes | None:
+def fit_for_models(content: bytes, *, max_bytes: int = MAX_BYTES) -> bytes | None:
     """The image upright, still and small enough, or None for what is not a readable image."""
     if not media_type_of(content):
         return None
@@ -22,7 +22,7 @@ def fit_for_models(content: bytes) -> bytes | None:
 
     try:
         with Image.open(BytesIO(content), formats=list(_SIGNATURES)) as image:
-            small = max(image.size) <= MAX_SIDE and len(content) <= MAX_BYTES
+            small = max(image.size) <= MAX_SIDE and len(content) <= max_bytes
             is_photo = image.format in ("JPEG", "MPO")
             image.draft(None, (MAX_SIDE, MAX_SIDE))
             if image.width * image.height > MAX_PIXELS:
@@ -36,7 +36,7 @@ def fit_for_models(content: bytes) -> bytes | None:
         ImageOps.exif_transpose(copy, in_place=True)
         if not is_photo:
             copy.save(output := BytesIO(), "PNG")
-            if output.tell() <= MAX_BYTES:
+            if output.tell() <= max_bytes:
                 return output.getvalue()
         flat = Image.new("RGB", copy.size, "white")
         flat.paste(copy, mask=copy if copy.mode == "RGBA" else None)

@@ -3,6 +3,7 @@ import os
 from hashlib import md5
 
 import pytest
+from django.core.files.base import ContentFile
 from PIL import Image as Pillow
 
 from agents.llm.messages import Image, UserMessage
@@ -114,6 +115,14 @@ def test_a_photo_is_made_upright_and_small():
     exif[0x0112] = 6
     fitted = Pillow.open(io.BytesIO(images.fit_for_models(picture((4000, 1000), "JPEG", exif=exif))))
     assert (fitted.format, fitted.size) == ("JPEG", (500, 2000))
+
+
+def test_many_large_images_are_compressed_to_fit_one_request(monkeypatch):
+    Pillow.frombytes("RGB", (200, 200), os.urandom(120_000)).save(noise := io.BytesIO(), "PNG")
+    monkeypatch.setattr(attachments, "MAX_IMAGE_BYTES", 200_000)
+    uploads = attachments.read_uploads([ContentFile(noise.getvalue(), "a.png") for _ in range(3)])
+    assert sum(len(each.image) for each in uploads) <= 200_000
+    assert {each.content for each in uploads} == {noise.getvalue()}
 
 
 @pytest.mark.parametrize("content", [b"", b"<svg/>", picture()[:50], b"GIF89a", picture(kind="BMP")], ids=len)
