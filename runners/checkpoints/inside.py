@@ -32,7 +32,7 @@ def call(sandbox: Sandbox, interrupt: Interrupt, function: str, **arguments: obj
     outcome = sandbox.run(
         [*PYTHON, "-c", _CALL],
         call_id=new_id(),
-        stdin=marshal.dumps((compiled("runners.checkpoints", "script"), function, arguments)),  # type: ignore[arg-type]
+        stdin=marshal.dumps((compiled("runners.checkpoints", "script"), function, arguments)),
         timeout=limits.CHECKPOINT_SECONDS,
         interrupt=interrupt,
         max_output=_MAX_OUTPUT,

@@ -59,7 +59,7 @@ class Preparation:
         try:
             self._fetch(origin, folder, caps)
         except Refusal as refusal:
-            hint = notices.PRIVATE_HINT if refusal.code == "repository_not_found" else ""
+            hint = notices.PRIVATE_HINT if "is private" in refusal.detail else ""
             raise WorkspaceFault(f"{refusal.detail}{hint}") from None
 
     def fill(self, sandbox: Sandbox) -> None:

@@ -52,7 +52,7 @@ def start(*arguments: str) -> "subprocess.Popen[bytes]":
 
 
 def paths(*arguments: str, **variables: str) -> set[bytes]:
-    return set(git(*arguments, "-z", stdin=b"", **variables).split(b"\0")[:-1])
+    return set(git(*arguments, "-z", **variables).split(b"\0")[:-1])
 
 
 def update_index(option: str, files: Iterable[bytes]) -> None:
@@ -67,9 +67,9 @@ def check_out(base: str, branch: str, ref: str) -> bytes:
         for pack in folder.glob("objects/pack/*.pack"):
             if not pack.with_suffix(".idx").exists():
                 git("index-pack", str(pack))
-    git("checkout", "--quiet", "-b", branch, base, stdin=b"", **AGENTS_OWN)
+    git("checkout", "--quiet", "-b", branch, base, **AGENTS_OWN)
     if ref:
-        git("update-ref", f"refs/remotes/origin/{ref}", base, stdin=b"", **AGENTS_OWN)
+        git("update-ref", f"refs/remotes/origin/{ref}", base, **AGENTS_OWN)
     shutil.copy2(PROJECT / ".git/index", STORE / "index")
     return b""
 
@@ -96,32 +96,37 @@ def with_nested(found: set[bytes]) -> Iterator[bytes]:
             yield path
 
 
+def take(changed: Iterable[bytes], max_file: int) -> set[bytes]:
+    """Update these paths in the store's index. Return those left out for their size."""
+    present, gone, unsaved = set(), set(), set()
+    for path in changed:
+        file = PROJECT / os.fsdecode(path)
+        is_submodule = os.path.lexists(file / ".git")
+        if file.parent.resolve() != file.parent or not (file.is_symlink() or file.is_file() or is_submodule):
+            gone.add(path)
+        elif file.lstat().st_size > max_file:
+            unsaved.add(path)
+        else:
+            present.add(path)
+    update_index("--force-remove", gone)
+    update_index("--remove", present)
+    return unsaved
+
+
 def stage(base: str, max_file: int) -> list[bytes]:
     """Bring the store's index up to date with the files. Return those left out for their size."""
-    changed = set(with_nested(paths("ls-files", "--modified", "--others", *NOT_IGNORED)))
+    unsaved = take(with_nested(paths("ls-files", "--modified", "--others", *NOT_IGNORED)), max_file)
     ignored = ("ls-files", "--cached", "--ignored", *NOT_IGNORED)
     held = paths(*ignored)
     try:
         forced = paths(*ignored, GIT_INDEX_FILE=str(PROJECT / ".git/index"))  # as by `git add --force`
     except Failed:
         forced = held
-    # A file that was saved before .gitignore named it is let go.
-    gone = held - forced
-    if gone:
-        gone &= paths("diff-index", "--cached", "--name-only", "--diff-filter=A", base or EMPTY_TREE)
-    wanted, unsaved = set(), []
-    for path in (changed | (forced - held)) - gone:
-        file = PROJECT / os.fsdecode(path)
-        is_submodule = os.path.lexists(file / ".git")
-        if file.parent.resolve() != file.parent or not (file.is_symlink() or file.is_file() or is_submodule):
-            gone.add(path)
-        elif file.lstat().st_size > max_file:
-            unsaved.append(path)
-        else:
-            wanted.add(path)
-    update_index("--force-remove", gone)
-    update_index("--remove", wanted)
-    return sorted(unsaved)
+    # A new file that was saved before .gitignore named it is let go.
+    if unwanted := held - forced:
+        unwanted &= paths("diff-index", "--cached", "--name-only", "--diff-filter=A", base or EMPTY_TREE)
+        update_index("--force-remove", unwanted)
+    return sorted((unsaved - unwanted) | take(forced - held, max_file))
 
 
 def restore(base: str, pack: bytes, tree: str, max_file: int) -> bytes:

@@ -48,7 +48,7 @@ def test_the_diff_shows_every_kind_of_change_and_leaves_the_agents_git_alone(api
         sed -i s/max/sum/ cart.py; git commit -qam Fix; mv test_cart.py 'tést "cart".py'; rm README.md
         printf '\0' > blob; seq 1000 > long; head -c 200000 /dev/zero > huge; echo 2 >> tracked.log; mkfifo pipe
         ln -sf cart.py was_file; rm -r was_folder; ln -s /etc was_folder; touch ignored.log forced.log later
-        git add -f forced.log; git init -q inner; echo nested > inner/file; mkdir node_modules; touch node_modules/a
+        git add -f forced.log; git init -q inner; touch inner/{file,a.log}; mkdir node_modules; touch node_modules/a
         sha1sum .git/index .git/refs/heads/*/* > /tmp/before"""
     session_id = work(changes, "sha1sum -c /tmp/before && echo later >> .gitignore", repository=SHOP)
 
