@@ -70,7 +70,7 @@ class UsageOutput(serializers.Serializer[Session]):
 
 class SessionPage(serializers.ListSerializer[Session]):
     def to_representation(self, data: Any) -> Any:
-        self.context["total_costs"] = tree.total_costs(data)
+        self.total_costs = tree.total_costs(data)  # one query for the page
         return super().to_representation(data)
 
 
@@ -104,7 +104,8 @@ class SessionOutput(serializers.Serializer[Session]):
         list_serializer_class = SessionPage
 
     def get_total_cost(self, session: Session) -> float | None:
-        cost = (self.context.get("total_costs") or tree.total_costs([session]))[session.pk]
+        page = self.root
+        cost = (page.total_costs if isinstance(page, SessionPage) else tree.total_costs([session]))[session.pk]
         return None if cost is None else float(cost)
 
 

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Collection
 from dataclasses import dataclass
 from decimal import Decimal
+from typing import Any
 
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce, Left
@@ -12,6 +13,7 @@ from runners.sessions.models import Session
 from runners.sessions.states import ENDED
 
 EXCERPT_LENGTH = 300
+_COLUMNS = ("id", "subagent", "title", "status", "waiting_for", "model", "model_reason", "cost")
 
 
 @dataclass(frozen=True)
@@ -50,18 +52,15 @@ def branches_of(sessions: Collection[Session]) -> dict[str, tuple[Branch, ...]]:
     """The children of each of one team's sessions, oldest first, in one query."""
     # A session that has done nothing yet has no children, and most that are asked about have only just been made.
     started = [session for session in sessions if session.last_seq]
-    rows = defaultdict(list)
+    rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
     if started:
         trees = Session.objects.of(started[0].team_id).filter(root_id__in={session.root_id for session in started})
-        columns = ("id", "subagent", "title", "status", "waiting_for", "model", "model_reason", "cost")
         children = trees.filter(depth__gt=0).order_by("created_at")
-        for parent_id, *row in children.values_list(
-            "parent_id", *columns, Left(Coalesce("error", "result"), EXCERPT_LENGTH)
-        ):
-            rows[parent_id].append(row)
+        for row in children.values("parent_id", *_COLUMNS, excerpt=Left(Coalesce("error", "result"), EXCERPT_LENGTH)):
+            rows[row["parent_id"]].append({name: value for name, value in row.items() if name != "parent_id"})
 
     def grow(session_id: str) -> tuple[Branch, ...]:
-        return tuple(Branch(*(*row, grow(row[0]))) for row in rows[session_id])
+        return tuple(Branch(**row, branches=grow(row["id"])) for row in rows[session_id])
 
     return {session.pk: grow(session.pk) for session in sessions}
 

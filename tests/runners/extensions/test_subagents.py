@@ -13,6 +13,7 @@ from runners.sessions.services import session_create
 from skills.listing import BUDGET
 from subagents import catalog
 from subagents.built_ins import BUILT_INS
+from tests.fixtures.repositories import SHOP
 from tests.fixtures.sessions import eventually
 from tests.fixtures.subagents import WAIT, children, control, delegate, notices, offer_tiers
 from tests.servers.model import call, calls, fail, held, say
@@ -75,6 +76,16 @@ def test_instructions_and_delegation_cannot_widen_a_read_only_child(worker, api,
     assert all("There is no tool named" in result for result in leaf.results + middle.results[:2])
     assert "x" not in api.results(root["id"])[-1]["text"].split()
     assert not model.requests_for("Too deep")
+
+
+def test_only_the_root_can_publish(worker, api, model, shop):
+    model.script("Root", delegate("Child"), WAIT)
+    model.script("Child", call("publish", title="Mine", body="Mine"))
+
+    api.run("Root", repository=SHOP)
+
+    assert "publish" in model.requests_for("Root")[0].tool_names
+    assert "There is no tool named publish" in model.requests_for("Child")[-1].results[0]
 
 
 def test_with_one_slot_a_root_with_eight_children_and_their_children_finishes(start_worker, api, model, settings):
