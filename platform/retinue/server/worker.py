@@ -32,7 +32,7 @@ def working() -> Iterator[LocalRunner]:
     )
     if not settings.RETINUE_EMBEDDED:
         # A full worker sees that a slot has come free only when Celery's loop wakes, which is once a second by itself.
-        worker.timer.call_repeatedly(SLOT_CHECK_SECONDS, lambda: None)  # type: ignore[attr-defined]
+        worker.timer.call_repeatedly(SLOT_CHECK_SECONDS, lambda: None)  # type: ignore[union-attr]
     thread = threading.Thread(target=worker.start, name="celery", daemon=True)
     with runner.serving():
         thread.start()
