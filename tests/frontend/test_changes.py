@@ -70,6 +70,31 @@ def test_from_connecting_github_to_a_pull_request(page_as, model, github, github
     assert passes_its_test(github, pull["head"]["ref"], tmp_path / "clone")
 
 
+def test_comments_are_their_authors_own_and_refusals_keep_what_was_typed(api, client_as, model, worker, shop, settings):
+    model.script("Change", call("bash", command="echo one > new.txt"))
+    session_id = api.run("Change", repository=SHOP)["id"]
+    url, admin, owner = f"/t/acme/sessions/{session_id}/", client_as("admin"), client_as("owner")
+    place = {"path": "new.txt", "line": 1, "quote": "one"}
+
+    assert admin.post(f"{url}changes/comment/", place | {"text": " "}).text == "Write a comment first."
+    admin.post(f"{url}changes/comment/", place | {"text": "Say two."})
+    assert "Say two." not in owner.get(f"{url}changes/").text
+    assert "Comment on" not in client_as("member").get(f"{url}changes/").text
+    refused = admin.post(f"{url}changes/publish/", {"title": "Kept title", "body": TOKEN}).text
+    assert "stored secrets" in refused
+    assert "Kept title" in refused
+
+    settings.RETINUE_WORKSPACE_DAYS = 0
+    worker.remove_idle_workspaces()
+    for _ in range(2):
+        assert admin.post(f"{url}send/", {"text": "Also", "mode": "steer", "idempotency_key": "a"}).status_code == 204
+    api.wait(session_id)
+
+    said = [each["data"]["text"] for each in api.events(session_id, "message.user")]
+    assert said == ["Change", "Also\n\nReview comments:\n\nnew.txt:1\n> one\nSay two."]
+    assert "restored from its last checkpoint" in admin.get(url).text
+
+
 _lines = st.lists(st.tuples(st.sampled_from("+- "), st.text(st.characters(codec="utf-8", exclude_characters="\n"))))
 
 

@@ -206,3 +206,15 @@ def test_a_session_that_dies_between_its_answer_and_its_checkpoint_completes_wit
 
     assert set(diff(api, api.run("work")["id"])) == {"made"}
     assert len(model.requests_for("work")) == 2
+
+
+def test_past_the_diffs_limits_the_files_are_still_saved(api, work, monkeypatch):
+    monkeypatch.setattr(limits, "PATCH_BYTES", 1000)
+    monkeypatch.setattr(limits, "LISTED_FILES", 2)
+    url = f"/sessions/{work('echo a > a; seq 100000 > b; echo c > c')}"
+
+    listed = api.get(f"{url}/diff").json()
+
+    assert ([file["omitted"] for file in listed["files"]], listed["file_count"]) == ([None, "too_large"], 3)
+    assert refusal(api.get(f"{url}/patch"))[:2] == (422, "too_large")
+    assert api.get(f"{url}/file", params={"path": "c"}).text == "c\n"

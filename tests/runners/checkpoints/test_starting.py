@@ -137,3 +137,27 @@ def test_only_the_set_up_script_reaches_a_host_that_nobody_approved(api, model, 
 
     assert api.results(session["id"])[0]["text"].startswith("hello from outside, refused")
     assert len(site.seen) == 1
+
+
+def test_a_set_up_that_was_cut_short_starts_afresh(api, model, shop):
+    shop(setup_script="touch half.log; sleep 60")
+    model.script("task", call("bash", command="ls -A"))
+    session_id = api.start("task", repository=SHOP)
+    eventually(lambda: "Running the set-up" in str(api.events(session_id, "record")))
+    api.cancel(session_id)
+    assert api.wait(session_id)["status"] == "cancelled"
+
+    shop()
+    api.message(session_id, "again")
+    api.wait(session_id)
+
+    assert api.results(session_id)[0]["text"].split() == [".git", *sorted(FILES)]
+
+
+def test_a_mirror_follows_its_branch_and_keeps_few_packs(api, model, github, shop, monkeypatch):
+    monkeypatch.setattr("runners.checkpoints.mirrors._MAX_PACKS", 1)
+    model.script("look", call("bash", command="git fsck && cat README.md && ls .git/objects/pack/*.pack | wc -l"))
+    api.run("look", repository=SHOP)
+    github.commit(SHOP, {"README.md": "Newer.\n"})
+
+    assert api.results(api.run("look", repository=SHOP)["id"])[0]["text"] == "Newer.\n1\n"
