@@ -13,7 +13,7 @@ from frontend.sessions.transcript import step_get, stretch_before
 from frontend.views import page_of, refusals_on, team_view
 from retinue.core.errors import Refusal
 from runners.sessions import inbox, services, tree
-from runners.sessions.access import session_get, sessions_visible
+from runners.sessions.access import require_steering, session_get, sessions_visible
 from runners.sessions.attachments import read_uploads
 from runners.sessions.states import Status
 from runners.worker import capabilities
@@ -101,6 +101,7 @@ def session_step(request: HttpRequest, actor: Actor, session_id: str, seq: int, 
 @require_POST
 def session_send(request: HttpRequest, actor: Actor, session_id: str) -> HttpResponse:
     session = session_get(actor, session_id)
+    require_steering(actor, session)
     form = MessageForm(request.POST)
     if form.is_valid():
         with refusals_on(form):
