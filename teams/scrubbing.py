@@ -13,7 +13,7 @@ from teams.scoping import TeamOwned
 REMOVED = "[secret]"
 SHORTEST_SECRET = 8
 
-_PRIVATE_TAG = re.compile(r"<\s*(/?)\s*private\s*>", re.IGNORECASE)
+_PRIVATE_TAG = re.compile(r"<(/?)\s*private\s*>", re.IGNORECASE)
 _LONG_WORD = re.compile(rf"\S{{{SHORTEST_SECRET},}}")
 
 

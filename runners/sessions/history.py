@@ -6,7 +6,7 @@ from agents.llm.failures import FailureKind
 from agents.llm.messages import AssistantMessage, Image, Message, ToolCall, ToolMessage, UserMessage
 from runners.sessions import events
 from runners.sessions.rewriting import notice, rewritten, with_fewer_images
-from runners.sessions.states import ENDED
+from runners.sessions.states import ENDED, Status
 
 REPORT_NOW = "This is your last turn, without tools. Report what you found or did, and what remains."
 
@@ -60,6 +60,8 @@ class History:
                 self.counted_tokens, self.overflowed = 0, False
             case events.StatusChanged() if event.status in ENDED:
                 self.ending, self.commands = event, []
+            case events.StatusChanged(status=Status.WAITING):
+                self.ending = None
             case events.UserSaid() if event.command:
                 self.commands.append(event)
             case events.CommandDone():

@@ -19,7 +19,7 @@ _FILE_TOOLS = ("read", "write", "edit")
 # Folders of other people's code, whose instructions are not the project's.
 _FOREIGN = {"node_modules", "site-packages", "vendor", ".git", ".venv"}
 _PATH_IN_COMMAND = re.compile(r"(?<![^\s'\"=<>(;|&])(?:[\w.@+-]*/[\w./@+-]*|(?<=\bcd )[\w.@+-]+)")
-_FRAMING = re.compile(r"<(?=\s*/?\s*(?:notice|instructions)\b)", re.IGNORECASE)
+_FRAMING = re.compile(r"<(?=[\s/]*(?:notice|instructions)\b)", re.IGNORECASE)
 _FIND = """
 for folder; do
     for name in AGENTS.md agents.md Agents.md CLAUDE.md claude.md Claude.md; do

@@ -31,13 +31,14 @@ def test_each_saving_follows_from_real_calls(api, worker, model, priced, actor_a
     switch(actor_as("admin"), on=["prewalk"])
     steps = [
         call("tasks", action="add", tasks=[{"id": "a", "title": "Write", "acceptance": "Written"}]),
-        call("agent", subagent="explore", prompt="Look around"),
         call("write", path="file", content="text"),
         say("Built."),
     ]
     model.script("Build", *(calls(step, tokens=USED) for step in steps))
     model.script("Look around", say("Seen.", tokens=USED))
+    model.script("Ask", calls(call("agent", subagent="explore", prompt="Look around"), tokens=USED))
     api.run("Build")
+    api.run("Ask")
     for owner in team, other_team:
         trimming_record(team_id=owner.pk, model=default_model(team), removed_bytes=40_000)
 
