@@ -5,7 +5,7 @@ from enum import Enum, auto
 
 from retinue.core import feed
 from retinue.core.errors import Forbidden, NotFound
-from teams.models import ApiKey, Membership, Role, Scope, Team, User
+from teams.models import ApiKey, Membership, PersonalToken, Role, Scope, Team, User
 
 
 class Permission(Enum):
@@ -33,6 +33,15 @@ _GRANTS: dict[Permission, tuple[Role, Scope | None]] = {
     Permission.OWN_TEAM: (Role.OWNER, None),
 }
 
+# A personal token has these as far as its person's role does, and no others.
+_FOR_TOKENS = {
+    Permission.USE_SESSIONS,
+    Permission.MANAGE_SESSIONS,
+    Permission.VIEW_AGENT,
+    Permission.VIEW_CATALOG,
+    Permission.VIEW_TEAM,
+}
+
 COMMAND_LINE = "Command line"
 
 
@@ -44,6 +53,7 @@ class Actor:
     user: User | None = None
     key: ApiKey | None = None
     role: Role | None = None
+    token: PersonalToken | None = None  # set when the person acts through the API
 
     @property
     def team_id(self) -> int:
@@ -63,6 +73,8 @@ class Actor:
         return self.role is not None and self.role.covers(role)
 
     def can(self, permission: Permission) -> bool:
+        if self.token and permission not in _FOR_TOKENS:
+            return False
         role, scope = _GRANTS[permission]
         return scope in self.key.scopes if self.key else self.covers(role)
 
@@ -70,6 +82,9 @@ class Actor:
         if self.can(permission):
             return
         role, scope = _GRANTS[permission]
+        if self.token and permission not in _FOR_TOKENS:
+            instead = f" or a team key with the scope '{scope}'" if scope else ""
+            raise Forbidden(f"A personal token cannot do this. Use the dashboard{instead}.")
         if self.key is None:
             raise Forbidden(f"Only the team's {role}s can do this.")
         raise Forbidden(f"This key lacks the scope '{scope}'." if scope else "A team key cannot do this.")
@@ -82,9 +97,11 @@ def actor_for_user(user: User, team_slug: str) -> Actor:
     return Actor(team=membership.team, user=user, role=Role(membership.role))
 
 
-def actor_for_key(key: ApiKey, team_slug: str) -> Actor:
+def actor_for_key(key: ApiKey | PersonalToken, team_slug: str) -> Actor:
     if key.team.slug != team_slug:
         raise NotFound
+    if isinstance(key, PersonalToken):
+        return Actor(team=key.team, user=key.membership.user, role=Role(key.membership.role), token=key)
     return Actor(team=key.team, key=key)
 
 
@@ -98,6 +115,10 @@ def refreshed(actor: Actor) -> Actor | None:
     if actor.key:
         key = ApiKey.objects.of(actor.team_id).select_related("team").filter(pk=actor.key.pk).first()
         return Actor(team=key.team, key=key) if key and key.is_live else None
+    if actor.token:
+        tokens = PersonalToken.objects.of(actor.team_id).select_related("team", "membership__user")
+        token = tokens.filter(pk=actor.token.pk).first()
+        return actor_for_key(token, token.team.slug) if token and token.is_live else None
     if actor.user:
         memberships = Membership.objects.of(actor.team_id).select_related("team")
         membership = memberships.filter(user=actor.user, user__password=actor.user.password).first()

@@ -10,7 +10,7 @@ from django.utils import timezone
 from retinue.core.errors import Invalid, NotFound
 from teams import audit
 from teams.access import Actor, Permission, announce_access_change, lock_as
-from teams.models import ApiKey, Scope
+from teams.models import ApiKey, PersonalToken, Scope
 from teams.tokens import new_token, token_hash
 from teams.validation import clean_name, validate
 
@@ -76,7 +76,11 @@ def key_authenticate(secret: str) -> ApiKey | None:
     key = ApiKey.unscoped.select_related("team").filter(token_hash=token_hash(secret)).first()
     if key is None or not key.is_live:
         return None
+    note_use(key)
+    return key
+
+
+def note_use(key: ApiKey | PersonalToken) -> None:
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at >= _LAST_USE_PRECISION:
-        ApiKey.objects.of(key.team_id).filter(pk=key.pk, last_used_at=key.last_used_at).update(last_used_at=now)
-    return key
+        type(key).objects.of(key.team_id).filter(pk=key.pk, last_used_at=key.last_used_at).update(last_used_at=now)

@@ -1,3 +1,4 @@
+from datetime import timedelta
 from typing import ClassVar, Self
 
 from django.contrib.auth.base_user import AbstractBaseUser, BaseUserManager
@@ -8,9 +9,11 @@ from django.utils import timezone
 
 from retinue.core.ids import ID_LENGTH, new_id
 from teams.scoping import TeamOwned
+from teams.tokens import token_hash
 
 NAME_LENGTH = 100
 SLUG_LENGTH = 50
+TOKEN_IDLE_LIMIT = timedelta(days=90)
 
 
 class Role(models.TextChoices):
@@ -105,6 +108,37 @@ class ApiKey(TeamOwned):
     @property
     def is_live(self) -> bool:
         return self.revoked_at is None and (self.expires_at is None or self.expires_at > timezone.now())
+
+
+class PersonalToken(TeamOwned):
+    """Revoking it deletes the row, as does the end of its membership."""
+
+    id = models.CharField(primary_key=True, max_length=ID_LENGTH, default=new_id)
+    membership = models.ForeignKey(Membership, on_delete=models.CASCADE, related_name="+")
+    name = models.CharField(max_length=NAME_LENGTH)
+    token_hash = models.CharField(max_length=64, unique=True)
+    # Of the stored password, so that changing it signs terminals out as it does browsers.
+    password_hash = models.CharField(max_length=64)
+    created_at = models.DateTimeField(default=timezone.now)
+    last_used_at = models.DateTimeField(default=timezone.now)
+
+    @property
+    def is_live(self) -> bool:
+        is_idle = timezone.now() - self.last_used_at > TOKEN_IDLE_LIMIT
+        return not is_idle and self.password_hash == token_hash(self.membership.user.password)
+
+
+class DeviceCode(models.Model):
+    """A `retinue login` that is under way. It has no team until someone approves it."""
+
+    code_hash = models.CharField(max_length=64, unique=True)
+    user_code = models.CharField(max_length=9, unique=True)
+    name = models.CharField(max_length=NAME_LENGTH)
+    wanted_team = models.CharField(max_length=SLUG_LENGTH, blank=True)
+    approved_as = models.ForeignKey(Membership, null=True, on_delete=models.CASCADE, related_name="+")
+    password_hash = models.CharField(max_length=64, blank=True)  # the approver's, as a token keeps it
+    denied = models.BooleanField(default=False)
+    expires_at = models.DateTimeField(db_index=True)
 
 
 class AuditEntry(TeamOwned):

@@ -5,7 +5,7 @@ from rest_framework import serializers
 
 from runners.sessions import log, tree
 from runners.sessions.models import Event, Session
-from runners.sessions.states import Mode, Status, WaitingFor
+from runners.sessions.states import Mode, Status, Verification, WaitingFor
 from teams.api.serializers import StrictSerializer
 
 MAX_SEQ = 2**31 - 1
@@ -19,7 +19,12 @@ class WithFiles(StrictSerializer):
     )
 
 
-class SessionInput(WithFiles):
+class ModelInput(StrictSerializer):
+    model = serializers.CharField(default="", allow_blank=True, help_text="One of `GET /models`. Not for a team key.")
+    thinking = serializers.CharField(default="", allow_blank=True, help_text="A thinking level. Not for a team key.")
+
+
+class SessionInput(WithFiles, ModelInput):
     prompt = serializers.CharField(
         default="", allow_blank=True, trim_whitespace=False, help_text="Without one, the session waits for a message."
     )
@@ -28,6 +33,7 @@ class SessionInput(WithFiles):
     )
     ref = serializers.CharField(default="", allow_blank=True, help_text="A branch, tag or commit, if not the default.")
     unattended = serializers.BooleanField(default=False, help_text="Never wait for a person or a budget.")
+    private = serializers.BooleanField(default=False, help_text="Only you can see it. Not for a team key.")
 
 
 class MessageInput(WithFiles):
@@ -58,6 +64,10 @@ class EventFilter(serializers.Serializer[Any]):
     after = serializers.IntegerField(default=0, min_value=0, max_value=MAX_SEQ, help_text="The last `seq` you have.")
 
 
+class StreamQuery(EventFilter):
+    children = serializers.BooleanField(default=False, help_text="Also say when a session below it has new events.")
+
+
 class EventPage(EventFilter):
     limit = serializers.IntegerField(default=log.PAGE_SIZE, min_value=1, max_value=1000)
 
@@ -86,9 +96,10 @@ class SessionOutput(serializers.Serializer[Session]):
     result = serializers.CharField(allow_null=True, help_text="The agent's last answer.")
     error = serializers.CharField(allow_null=True, help_text="Why it failed, or which budget it waits for.")
     model = serializers.CharField()
+    thinking = serializers.CharField(source="model_choice.thinking")
     subagent = serializers.CharField(allow_null=True, help_text="A child's subagent, by name.")
     model_reason = serializers.CharField(allow_null=True, help_text="Why a child got its model.")
-    verification = serializers.CharField(allow_null=True, help_text="Null where the work was not checked.")
+    verification = serializers.ChoiceField(Verification.values, help_text="From the exit codes of its checks.")
     usage = UsageOutput(source="*", help_text="Its own, without its children's.")
     total_cost = serializers.SerializerMethodField(help_text="With every session below it. Null where unknown.")
     context_tokens = serializers.IntegerField()

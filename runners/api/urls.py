@@ -1,8 +1,9 @@
 from django.urls import path
 
-from runners.api import changes, traffic, views
+from runners.api import changes, choosing, traffic, views
 
 urlpatterns = [
+    path("models", choosing.ModelListApi.as_view(), name="api-models"),
     path("sessions", views.SessionListApi.as_view(), name="api-sessions"),
     path("sessions/<slug:id>", views.SessionApi.as_view(), name="api-session"),
     path("sessions/<slug:id>/events", views.EventListApi.as_view(), name="api-session-events"),
@@ -14,6 +15,7 @@ urlpatterns = [
     ),
     path("sessions/<slug:id>/hosts", traffic.HostListApi.as_view(), name="api-session-hosts"),
     path("sessions/<slug:id>/cancel", views.CancelApi.as_view(), name="api-session-cancel"),
+    path("sessions/<slug:id>/model", choosing.SessionModelApi.as_view(), name="api-session-model"),
     path("sessions/<slug:id>/diff", changes.DiffApi.as_view(), name="api-session-diff"),
     path("sessions/<slug:id>/patch", changes.PatchApi.as_view(), name="api-session-patch"),
     path("sessions/<slug:id>/file", changes.FileApi.as_view(), name="api-session-file"),

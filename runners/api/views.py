@@ -113,20 +113,20 @@ class EventStreamApi(SessionsApiView):
 
     @extend_schema(
         summary="Follow a session",
-        parameters=[serializers.EventFilter, LAST_EVENT_ID],
+        parameters=[serializers.StreamQuery, LAST_EVENT_ID],
         responses={(200, "text/event-stream"): str},
     )
     def get(self, request: Request, team_slug: str, id: str) -> StreamingHttpResponse:
         """Stored events, then live ones and `delta`s of the reply being written. The stream stays open."""
         session = session_get(self.actor, id)
-        after = self.query(serializers.EventFilter)["after"]
+        query = self.query(serializers.StreamQuery)
         if last_id := request.headers.get(LAST_EVENT_ID.name):
             resumed = serializers.EventFilter(data={"after": last_id})
             if not resumed.is_valid():
                 raise Invalid("Last-Event-ID must be the `seq` of an event.", attr=LAST_EVENT_ID.name)
-            after = resumed.validated_data["after"]
+            query["after"] = resumed.validated_data["after"]
         return StreamingHttpResponse(
-            event_stream(self.actor, session, after=after),
+            event_stream(self.actor, session, **query),
             content_type="text/event-stream",
             headers={"Cache-Control": "no-store", "X-Accel-Buffering": "no"},
         )

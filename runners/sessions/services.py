@@ -1,15 +1,16 @@
 """What people and keys can do to sessions."""
 
 import textwrap
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from functools import partial
 
 from django.db import transaction
 
 from agents.providers.choice import ModelChoice
+from agents.providers.picking import model_pick
 from agents.providers.selection import context_window
 from retinue.core import feed
-from retinue.core.errors import Invalid
+from retinue.core.errors import Conflict, Invalid
 from retinue.core.ids import new_id
 from retinue.core.text import storable
 from runners.checkpoints.origins import Source, origin_create, read_source
@@ -43,27 +44,45 @@ def session_create(
     bundle: bytes | None = None,
     unattended: bool = False,
     private: bool = False,
+    model: str = "",
+    thinking: str = "",
     idempotency_key: str = "",
 ) -> Session:
     """The workspace starts from `repository` at `ref`, from a git `bundle` of one commit, or empty."""
     actor.require(Permission.USE_SESSIONS)
     if private and not actor.user:
         raise Invalid("A team key cannot start a private session.", attr="private")
+    if (model or thinking) and not actor.user:
+        raise Invalid("A team key cannot choose a model or a thinking level.", attr="model" if model else "thinking")
     if files and not _tidy(prompt):
         raise Invalid("Files need a prompt to go with them.", attr="prompt")
     source = read_source(repository=repository, ref=ref, bundle=bundle)
     create = partial(
-        _create, actor=actor, prompt=_tidy(prompt), files=files, source=source, unattended=unattended, private=private
+        _create,
+        actor=actor,
+        prompt=_tidy(prompt),
+        files=files,
+        source=source,
+        unattended=unattended,
+        private=private,
+        pick=partial(model_pick, team_id=actor.team_id, model=model, thinking=thinking),
     )
     request = [prompt, unattended, private, repository, ref, source.commit, *(file.fingerprint for file in files)]
-    return idempotency.once(actor=actor, key=idempotency_key, request=request, act=create)
+    return idempotency.once(actor=actor, key=idempotency_key, request=[*request, model, thinking], act=create)
 
 
 def _create(
-    *, actor: Actor, prompt: str, files: Sequence[Upload], source: Source, unattended: bool, private: bool
+    *,
+    actor: Actor,
+    prompt: str,
+    files: Sequence[Upload],
+    source: Source,
+    unattended: bool,
+    private: bool,
+    pick: Callable[..., ModelChoice],
 ) -> Session:
     frozen = snapshot.freeze(lock_team(actor.team_id))
-    model = frozen.configuration.model
+    model = pick(current=frozen.configuration.model)
     if command_in(prompt, frozen.configuration):
         raise Invalid(TASK_FIRST, attr="prompt")
     session_id = new_id()
@@ -138,6 +157,26 @@ def session_send(
         request=[session.pk, text, mode, *(file.fingerprint for file in files)],
         act=send,
     )
+
+
+@transaction.atomic
+def session_set_model(*, actor: Actor, session: Session, model: str = "", thinking: str = "") -> Session:
+    """Switch between turns. What is left blank stays, and the team's default is untouched."""
+    actor.require(Permission.VIEW_AGENT)
+    require_steering(actor, session)
+    session = inbox.locked(session)
+    current = ModelChoice.model_validate(session.model_choice)
+    choice = model_pick(team_id=session.team_id, current=current, model=model, thinking=thinking)
+    if choice == current:
+        return session
+    if session.status in (Status.QUEUED, Status.RUNNING):
+        raise Conflict("session_at_work", "The agent is at work. Switch the model once it has answered, or stop it.")
+    session.model_choice, session.model = choice.model_dump(mode="json"), choice.ref
+    session.context_window = context_window(session.team_id, choice)
+    session.model_reason = session.model_reason and f"{actor.label} chose it."
+    session.save(update_fields=["model_choice", "model", "context_window", "model_reason"])
+    feed.publish_on_commit(session.topic, {"type": "changed"})
+    return session
 
 
 def session_cancel(*, actor: Actor, session: Session) -> None:

@@ -15,7 +15,7 @@ from teams.api import schema  # noqa: F401  (registers the key's OpenAPI scheme)
 from teams.api.authentication import BearerAuthentication
 from teams.api.pagination import CursorPagination
 from teams.api.throttling import KeyRateThrottle
-from teams.models import ApiKey
+from teams.models import ApiKey, PersonalToken
 
 
 class TeamApiView(APIView):
@@ -32,7 +32,7 @@ class TeamApiView(APIView):
 
     def initial(self, request: Request, *args: Any, **kwargs: Any) -> None:
         super().initial(request, *args, **kwargs)
-        self.actor = actor_for_key(cast(ApiKey, request.auth), kwargs["team_slug"])
+        self.actor = actor_for_key(cast(ApiKey | PersonalToken, request.auth), kwargs["team_slug"])
         self.actor.require(self.permission)
 
     def parse(self, serializer_class: type[BaseSerializer[Any]], *, partial: bool = False) -> dict[str, Any]:

@@ -11,4 +11,5 @@ class BearerScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-c
     name = "apiKey"
 
     def get_security_definition(self, auto_schema: AutoSchema) -> dict[str, str]:
-        return {"type": "http", "scheme": "bearer", "description": "A team API key, from Settings in the dashboard."}
+        description = "A team API key, from Settings in the dashboard, or a personal token from `retinue login`."
+        return {"type": "http", "scheme": "bearer", "description": description}

@@ -8,7 +8,7 @@ from redis import RedisError
 from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
-from teams.models import ApiKey
+from teams.models import ApiKey, PersonalToken
 
 if TYPE_CHECKING:
     from rest_framework.views import APIView
@@ -22,12 +22,14 @@ class KeyRateThrottle(BaseThrottle):
     """One counter per key and minute. DRF's own throttles rewrite a list of every recent request each time."""
 
     def allow_request(self, request: Request, view: "APIView") -> bool:
-        if not isinstance(request.auth, ApiKey):
+        if not isinstance(request.auth, ApiKey | PersonalToken):
             return True
+        # A person's tokens share one counter, since anyone can make more of them.
+        caller = request.auth.membership_id if isinstance(request.auth, PersonalToken) else request.auth.pk
         window, elapsed = divmod(time.time(), _WINDOW_SECONDS)
         self._seconds_left = _WINDOW_SECONDS - elapsed
         try:
-            return _count(f"key-rate:{request.auth.pk}:{window:.0f}") <= settings.RETINUE_KEY_RATE
+            return _count(f"key-rate:{caller}:{window:.0f}") <= settings.RETINUE_KEY_RATE
         except RedisError as error:
             # The database holds the truth, so the API goes on while Redis restarts.
             logger.warning("A request was not counted against its key's limit: %s", error)

@@ -18,7 +18,9 @@ class Page:
 
 @dataclass(frozen=True)
 class Api:
-    scope: str
+    """`scope` is None where only a personal token will do."""
+
+    scope: str | None
     methods: str
     things: dict[str, str] = field(default_factory=dict)
 
@@ -73,6 +75,9 @@ ROUTES = {
     "api-session-attachment": Api("sessions", "GET", KEY_SESSION),
     "api-session-hosts": Api("sessions", "GET", KEY_SESSION),
     "api-session-cancel": Api("sessions", "POST", KEY_SESSION),
+    "api-session-model": Api(None, "POST", {"id": "session_id"}),
+    "api-models": Api(None, "GET"),
+    "api-token": Api(None, "DELETE"),
     # Skills
     "skills": Page(get="member", post="admin"),
     "skill": Page(get="member"),

@@ -25,7 +25,9 @@ ALLOWED = {
     **{role: IN_TEAM[rank:] for rank, role in enumerate(IN_TEAM)},
 }
 # A refused request may still note who was seen, and when.
-WRITE = re.compile(r'(INSERT INTO|UPDATE|DELETE FROM) "(?!django_session"|teams_apikey" SET "last_used)')
+WRITE = re.compile(
+    r'(INSERT INTO|UPDATE|DELETE FROM) "(?!django_session"|teams_(apikey|personaltoken)" SET "last_used)'
+)
 
 pytestmark = pytest.mark.usefixtures("model")
 
@@ -113,9 +115,10 @@ def test_page(name, url, client_as, api_client):
 
 
 @pytest.mark.parametrize("name", named(Api))
-def test_api(name, url, client_as, api_client, other_team):
+def test_api(name, url, client_as, api_client, token_client, other_team):
     rule = ROUTES[name]
-    allowed, outsider = api_client([rule.scope]), api_client(team=other_team)
+    allowed = api_client([rule.scope]) if rule.scope else token_client("owner")
+    outsider = api_client(team=other_team) if rule.scope else token_client("outsider")
     without_scope = api_client([scope for scope in Scope.values if scope != rule.scope])
     for method in METHODS:
         for cookie_only in ("anonymous", "owner"):
@@ -126,6 +129,24 @@ def test_api(name, url, client_as, api_client, other_team):
             assert_refused(allowed, method, url, 405)
             continue
         assert_let_in(allowed, method, url)
+        for disguised in through_own_team(name, url):
+            assert_refused(outsider, method, disguised, 404)
+
+
+@pytest.mark.parametrize("name", named(Api))
+def test_api_with_a_personal_token(name, url, token_client):
+    rule = ROUTES[name]
+    member, admin, outsider = map(token_client, ("member", "admin", "outsider"))
+    for method in rule.methods.split():
+        assert_refused(outsider, method, url, 404)
+        if rule.scope == "config" and method != "GET":
+            assert_refused(admin, method, url, 403)
+            continue
+        assert_let_in(admin, method, url)
+        if method == "GET":
+            assert_let_in(member, method, url)
+        elif "/sessions/" in url:  # someone else started it
+            assert_refused(member, method, url, 400, 403)
         for disguised in through_own_team(name, url):
             assert_refused(outsider, method, disguised, 404)
 

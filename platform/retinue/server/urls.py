@@ -2,6 +2,7 @@ from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView
 
 team_api = [
+    path("", include("teams.api.urls")),
     path("", include("runners.api.urls")),
     path("", include("skills.api.urls")),
     path("", include("agents.api.urls")),

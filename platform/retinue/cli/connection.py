@@ -1,0 +1,37 @@
+"""How every client command runs. The client is imported only then, which keeps `retinue --help` quick."""
+
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, TypeVar
+
+from retinue.cli.bootstrap import fail
+from retinue.client.errors import ClientError
+from retinue.client.terminal import safe_line
+
+if TYPE_CHECKING:
+    from retinue.client.api import Client
+
+Result = TypeVar("Result")
+
+
+@contextmanager
+def one_line_errors() -> Iterator[None]:
+    try:
+        yield
+    except BrokenPipeError:
+        raise  # as under `| head`: typer ends quietly
+    except (ClientError, OSError) as error:
+        fail(safe_line(str(error)))
+
+
+def with_client(work: "Callable[[Client], Awaitable[Result]]") -> Result:
+    import asyncio
+
+    from retinue.client.api import Client
+
+    async def connected() -> Result:
+        async with Client() as client:
+            return await work(client)
+
+    with one_line_errors():
+        return asyncio.run(connected())
