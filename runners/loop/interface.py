@@ -15,7 +15,7 @@ from retinue.core.interrupt import Interrupt
 from runners.sandbox import Mount, Sandbox
 from runners.sessions.configuration import Configuration
 from runners.sessions.events import FileRef, Need, Recorded, RequestClosed, Rewrite
-from runners.sessions.states import WaitingFor
+from runners.sessions.states import Verification, WaitingFor
 
 Arguments = TypeVar("Arguments", bound=BaseModel)
 
@@ -33,6 +33,10 @@ class Call(Generic[Arguments]):
     key: str  # unique across sessions, and the same when the call is resumed
     tool: "Tool[Arguments]"
     arguments: Arguments
+
+    @property
+    def effects(self) -> frozenset[Effect]:
+        return self.tool.effects_of(self.arguments) if self.tool.effects_of else self.tool.effects
 
 
 @dataclass(frozen=True)
@@ -77,6 +81,10 @@ class Tool(Generic[Arguments]):
     run: Callable[[Call[Arguments]], Result | Wait]
     # Set where running a call again does no harm, as a tool that waits needs. Reads are always repeated.
     idempotent: bool = False
+    # For a tool with several actions: those of `effects` that one call has. Hooks see only these.
+    effects_of: Callable[[Arguments], frozenset[Effect]] | None = None
+    # For a tool of several operations: those of its effects that one call has. Approvals go by these.
+    effects_of: Callable[[Arguments], frozenset[Effect]] | None = None
 
     @property
     def only_reads(self) -> bool:
@@ -160,6 +168,15 @@ class SessionView(Protocol):
     @property
     def has_unread(self) -> bool:
         """Whether a message, not mere news, has come since the model spoke. A tool that waits should then return."""
+
+    @property
+    def verification(self) -> Verification: ...
+
+    def set_verification(self, verification: Verification) -> None:
+        """Change what the API and the dashboard show, with the next record."""
+
+    def commit(self) -> None:
+        """Store the records so far, so that people see them during a hook's long work."""
 
     def checkpoint(self) -> None:
         """Save the workspace now, for work that reads the stored checkpoint."""
