@@ -45,13 +45,13 @@ def _stored_secrets(team_id: int) -> Iterator[str]:
                     value = row.unseal()
                     with suppress(ValueError):
                         value = json.loads(value, parse_int=str, parse_float=str)
-                    yield from _words(value)
+                    yield from _words(value, model.secret_keys)
 
 
-def _words(value: object) -> Iterator[str]:
+def _words(value: object, only: tuple[str, ...]) -> Iterator[str]:
     """A sealed value is one secret or JSON with several, and a header holds its own after a word such as Bearer."""
-    if isinstance(value, str):
+    if isinstance(value, str) and not only:
         yield from _LONG_WORD.findall(value)
     elif isinstance(value, dict | list):
-        for inner in value.values() if isinstance(value, dict) else value:
-            yield from _words(inner)
+        for key, inner in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _words(inner, () if key in only else only)

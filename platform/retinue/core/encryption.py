@@ -30,6 +30,8 @@ class HoldsSecret(models.Model):
 
     # The attributes that the secret is tied to. Set them before `seal`; changing one makes it unreadable.
     bound_to: ClassVar[tuple[str, ...]] = ()
+    # Where the value is JSON that also holds ordinary words: the keys, at any depth, that hold the secrets.
+    secret_keys: ClassVar[tuple[str, ...]] = ()
 
     sealed = models.TextField(editable=False)
 
