@@ -1,4 +1,5 @@
 from agents.extensions.models import ExtensionChoice
+from agents.mcp.models import McpOAuthValue, McpServer, McpTool
 from agents.providers.models import (
     DeviceLogin,
     KeyWitness,
@@ -16,6 +17,9 @@ __all__ = [
     "ExtensionChoice",
     "GitHubConnection",
     "KeyWitness",
+    "McpOAuthValue",
+    "McpServer",
+    "McpTool",
     "PlatformCredential",
     "PlatformPreferences",
     "Repository",

@@ -40,6 +40,8 @@ SETTINGS: list[Page] = [
     Page("Members", "members", Permission.VIEW_TEAM),
     Page("Repositories", "repositories", Permission.VIEW_AGENT),
     Page("Rules", "rules", Permission.VIEW_AGENT),
+    Page("MCP servers", "mcp-servers", Permission.VIEW_AGENT),
+    Page("Memory", "memory", Permission.VIEW_AGENT),
     Page("API keys", "keys", Permission.MANAGE_TEAM),
     Page("Audit log", "audit", Permission.MANAGE_TEAM),
 ]

@@ -11,6 +11,8 @@ team_pages: list[URLPattern | URLResolver] = [
     path("", include("frontend.subagents.urls")),
     path("", include("frontend.usage.urls")),
     path("", include("frontend.rules.urls")),
+    path("", include("frontend.mcp.urls")),
+    path("", include("frontend.memory.urls")),
     path("", include("frontend.extensions.urls")),
     path("", include("frontend.requests.urls")),
 ]

@@ -143,6 +143,16 @@ ROUTES = {
     "api-session-patch": Api("sessions", "GET", KEY_SESSION),
     "api-session-file": Api("sessions", "GET", KEY_SESSION),
     "api-session-publish": Api("sessions", "POST", KEY_SESSION),
+    # MCP and memory
+    "mcp-servers": Page(get="member", post="admin"),
+    "mcp-server": Page(get="member", post="admin"),
+    "mcp-tools": Page(post="admin"),
+    "mcp-remove": Page(post="admin"),
+    "mcp-callback": Page(get="admin"),
+    "memory": Page(get="member", post="admin"),
+    "note": Page(get="member", post="member"),
+    "note-delete": Page(post="member"),
+    "api-memory": Api("sessions", "GET"),
     # Reference
     "openapi": Page(get="anyone"),
     "api-reference": Page(get="user"),

@@ -3,10 +3,12 @@
 from django.utils import timezone
 
 from agents.llm.messages import AssistantMessage, Stop, ToolCall, Usage
+from agents.mcp.services import server_add
 from agents.models import DeviceLogin, PlatformCredential, TeamCredential
 from agents.providers.accounts import Secret
 from agents.providers.setup import changing_platform
 from agents.repositories.models import Repository
+from runners.extensions.memory.store import note_add
 from runners.sessions.attachments import Upload, attach
 from runners.sessions.events import AssistantSaid
 from runners.sessions.journal import Journal, Rest
@@ -116,6 +118,19 @@ def skill_id(owner):
 
 def scan_id(owner):
     return stored_scan(owner.team, PRIVATE_WORD).pk
+
+
+def server_id(owner):
+    """Adding one contacts nobody."""
+    return server_add(actor=owner, name=PRIVATE_WORD, url="https://mcp.invalid/mcp", sign_in="none").pk
+
+
+def issuer_hash(owner):
+    return "0" * 32
+
+
+def note_id(owner):
+    return note_add(team_id=owner.team_id, repository="", owner_id=None, text=PRIVATE_WORD, session_id="gone").pk
 
 
 def extension_name(owner):

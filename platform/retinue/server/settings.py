@@ -95,6 +95,7 @@ RETINUE_HOUSEKEEPING: dict[str, float] = {
     "skills.sets.collect_unused": 3600,
     "subagents.sets.collect_unused": 3600,
     "runners.extensions.skills.folders.remove_unused": 3600,
+    "runners.extensions.memory.distilling.distil_due": 60,
 }
 
 # Storage and queues
@@ -150,6 +151,7 @@ INSTALLED_APPS = [
     "skills",
     "subagents",
     "runners",
+    "runners.extensions.memory",
     "runners.extensions.tasks",
     "frontend",
     "django.contrib.auth",

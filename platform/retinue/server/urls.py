@@ -4,6 +4,7 @@ from drf_spectacular.views import SpectacularJSONAPIView
 team_api = [
     path("", include("teams.api.urls")),
     path("", include("runners.api.urls")),
+    path("", include("runners.extensions.memory.api.urls")),
     path("", include("skills.api.urls")),
     path("", include("agents.api.urls")),
     path("", include("subagents.api.urls")),

@@ -1,0 +1,76 @@
+"""What a session may read from memory, and where its own notes go."""
+
+from collections.abc import Iterator, Sequence
+from functools import cached_property
+
+from django.db.models import Q
+
+from retinue.core.errors import Invalid
+from runners.extensions.memory import store
+from runners.extensions.memory.models import Note, Scope, audience
+from runners.extensions.memory.search import best_notes
+from runners.sessions.events import EventData, RequestClosed, UserSaid
+from runners.sessions.models import Event, Session
+from teams.scrubbing import without_private
+
+PRIVATE_WORDS = "This note has words that a person gave only inside <private>, so it was not saved. Leave them out."
+
+
+def said_by_people(event: EventData) -> Iterator[str]:
+    if isinstance(event, UserSaid):
+        yield event.text
+    elif isinstance(event, RequestClosed):
+        yield from filter(None, (*event.answers, event.note))
+
+
+class SessionMemory:
+    """For a root and its children. Make a new one for each use, since it keeps what it has read."""
+
+    def __init__(self, team_id: int, root_id: str) -> None:
+        self._team_id = team_id
+        self._root_id = root_id
+        root = Session.objects.of(team_id).values_list("private", "starter_id", "repository").get(pk=root_id)
+        self._owner_id = root[1] if root[0] else None
+        self._repository = root[2].lower()
+
+    def recall(self, query: str, *, limit: int) -> list[Note]:
+        readable = Q(owner=None, repository__in=("", self._repository)) | Q(owner_id=self._owner_id or 0)
+        audiences = [audience(), audience(self._repository), audience(owner_id=self._owner_id)]
+        notes = Note.objects.of(self._team_id).filter(readable)
+        return best_notes(notes, team_id=self._team_id, audiences=audiences, query=query, limit=limit)
+
+    def remember(self, text: str, *, scope: str, replaces: Sequence[Note] = ()) -> Note:
+        """A private session's notes are personal whatever `scope` says, and no other session's are."""
+        from retinue.core.ranking import terms
+
+        text = store.clean_text(text, team_id=self._team_id)
+        if not self.private_terms.isdisjoint(terms(text)):
+            raise Invalid(PRIVATE_WORDS)
+        return store.note_add(
+            team_id=self._team_id,
+            repository=self._repository if scope == Scope.REPOSITORY and not self._owner_id else "",
+            owner_id=self._owner_id,
+            text=text,
+            session_id=self._root_id,
+            replaces=replaces,
+        )
+
+    def may_replace(self, note: Note) -> bool:
+        return note.owner_id == self._owner_id and not note.edited_by
+
+    @cached_property
+    def private_terms(self) -> set[str]:
+        """The words that people used only inside <private>. A model can repeat them without the tags."""
+        from retinue.core.ranking import terms
+
+        tree = Session.objects.of(self._team_id).filter(root_id=self._root_id).values("pk")
+        # Unscoped to read the whole tree, since people also answer its children. The team scopes `tree`.
+        events = Event.unscoped.filter(session_id__in=tree, type__in=(UserSaid.type, RequestClosed.type))
+        everywhere, in_the_open = set[str](), {*terms("private")}
+        for event in events:
+            for text in said_by_people(event.data):
+                everywhere.update(terms(text) if without_private(text) != text else ())
+                # A child's task is a model's text, and may repeat what was private.
+                if event.session_id == self._root_id:
+                    in_the_open.update(terms(without_private(text)))
+        return everywhere - in_the_open
