@@ -14,7 +14,7 @@ FROM base
 # Retinue itself needs the first line. The rest is for agents, whose sandboxes see /usr read-only.
 RUN apt-get update \
     && apt-get install --yes --no-install-recommends \
-        bubblewrap ca-certificates curl git \
+        bubblewrap ca-certificates chromium curl fonts-liberation git \
         build-essential cmake pkg-config \
         cargo default-jdk-headless golang-go maven nodejs npm \
         file jq procps ripgrep sqlite3 unzip xz-utils zip \

@@ -15,6 +15,7 @@ team_pages: list[URLPattern | URLResolver] = [
     path("", include("frontend.memory.urls")),
     path("", include("frontend.extensions.urls")),
     path("", include("frontend.requests.urls")),
+    path("", include("frontend.search.urls")),
 ]
 
 urlpatterns = [

@@ -211,6 +211,10 @@ class Extension:
     def tools(self) -> Sequence[Tool[Any]]:
         return ()
 
+    def adapt_tool(self, tool: Tool[Any]) -> Tool[Any]:
+        """Extend a tool of any extension. Keep its name and effects, and pass on the calls that you leave alone."""
+        return tool
+
     def prompt(self) -> str:
         """Text for the system prompt. It is asked for once, at the session's start."""
         return ""

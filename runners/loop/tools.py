@@ -36,6 +36,8 @@ class Toolbox:
         self.tools: dict[str, Tool[Any]] = {}
         for extension in extensions:
             for tool in extension.tools():
+                for other in extensions:
+                    tool = other.adapt_tool(tool)
                 if tool.changes_nothing or not journal.session.read_only:
                     self.tools.setdefault(tool.name, tool)
 

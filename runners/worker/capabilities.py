@@ -1,13 +1,18 @@
 """What runners can do. The web tier learns it from their heartbeats."""
 
-from runners.sandbox import find_problem
+from django.conf import settings
+
+from runners.sandbox import chromium, find_problem
 from runners.worker.models import Runner, silent_before
 
 
 def probe() -> dict[str, str]:
     """What this machine lacks, each with its fix."""
-    problem = find_problem()
-    return {"sandbox": problem} if problem else {}
+    problems = {
+        "sandbox": find_problem(),
+        "chromium": None if chromium.find_chromium(settings.RETINUE_TOOLCHAINS) else chromium.MISSING,
+    }
+    return {need: fix for need, fix in problems.items() if fix}
 
 
 def lacking() -> dict[str, str]:

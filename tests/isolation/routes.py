@@ -126,6 +126,7 @@ ROUTES = {
     # Extensions
     "extensions": Page(get="member", post="admin"),
     "extension-settings": Page(get="member", post="admin", things={"name": "extension_name"}),
+    "web-search": Page(get="member", post="admin"),
     # Repositories and changes
     "repositories": Page(get="member", post="admin"),
     "repository": Page(get="member", post="admin"),

@@ -153,6 +153,7 @@ INSTALLED_APPS = [
     "runners",
     "runners.extensions.memory",
     "runners.extensions.tasks",
+    "runners.extensions.web_access",
     "frontend",
     "django.contrib.auth",
     "django.contrib.contenttypes",

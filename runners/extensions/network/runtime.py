@@ -58,6 +58,11 @@ class HostRequests(Extension):
     def before_finish(self, answer: str) -> Wait | None:
         return next(iter(self._open().values()), None)
 
+    def wait_for(self, host: str) -> Wait | None:
+        """For a tool that cannot go on without a blocked host. None once nobody is left to answer."""
+        self._request(host)
+        return self._open().get(host)
+
     @property
     def _round(self) -> int:
         return len(self.session.records(ROUND))
