@@ -37,7 +37,7 @@ def session_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     page = page_of(request, sessions)
     costs = tree.total_costs(list(page))
     rows = [(each, costs[each.pk]) for each in page]
-    state = [page.paginator.count, [(each.pk, each.title, each.status, cost) for each, cost in rows]]
+    state = [page.paginator.count, [(each.pk, each.title, each.status, each.verification, cost) for each, cost in rows]]
     version = sha256(repr(state).encode()).hexdigest()[:16]
     context = {
         "page": page,

@@ -21,6 +21,7 @@ from runners.loop.interface import Draft, Extension, Wait
 from runners.sandbox import Sandbox
 from runners.sessions.events import FileRef, Need, Recorded, RequestClosed, RequestOpened, Rewrite
 from runners.sessions.journal import Journal
+from runners.sessions.states import Verification
 
 
 class ExtensionMissing(Exception):
@@ -66,6 +67,16 @@ class View:
     @property
     def counted_tokens(self) -> int:
         return self._journal.history.counted_tokens
+
+    @property
+    def verification(self) -> Verification:
+        return Verification(self._journal.session.verification)
+
+    def set_verification(self, verification: Verification) -> None:
+        self._journal.change(verification=verification)
+
+    def commit(self) -> None:
+        self._journal.commit()
 
     def rewrite(self, change: Rewrite, *, tokens: int) -> None:
         self._journal.add(change)

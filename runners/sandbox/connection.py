@@ -69,12 +69,11 @@ class Connection(asyncio.Protocol):
     def renew(self) -> None:
         self.send("renew", RENEWAL_SECONDS)
 
-    def start_job(
-        self, call_id: str, argv: list[bytes], stdin: bytes, timeout: float, max_output: int, file_cap: int
-    ) -> tuple[int, Future[Reply]]:
+    def ask(self, operation: str, max_output: int, *arguments: object) -> tuple[int, Future[Reply]]:
+        """Send a request that gets one reply, and return its number too."""
         number = next(self._numbers)
         reply: Future[Reply] = Future()
-        message = request("start", number, call_id, argv, stdin, timeout, max_output, file_cap)
+        message = request(operation, number, max_output, *arguments)
 
         def start() -> None:
             if self.closed:

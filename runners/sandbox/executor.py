@@ -37,6 +37,21 @@ class Job:
         self.dropped = 0
         self.ending = "exited"
         self.exit_code: int | None = None
+        self.reply_to = number  # 0 while nobody waits for its end
+        self.may_last = False
+        self.input: int | None = None
+
+    def report(self, number: int, ending: str, note: str = "") -> None:
+        """Hand over the output so far."""
+        status = f"{ending} {self.exit_code or 0} {self.dropped} {note}".strip()
+        reply(ENDED, number, f"{status}\n".encode() + self.output)
+        self.output.clear()
+        self.dropped = 0
+
+    def close_input(self) -> None:
+        if self.input is not None:
+            os.close(self.input)
+            self.input = None
 
     def keep(self, data: bytes) -> None:
         self.output += data
@@ -125,14 +140,26 @@ class Executor:
         self.expiry = time.monotonic() + seconds
 
     def on_start(
-        self, number: int, call_id: str, argv: list[bytes], stdin: bytes, timeout: float, max_output: int, file_cap: int
+        self,
+        number: int,
+        max_output: int,
+        call_id: str,
+        argv: list[bytes],
+        stdin: bytes | None,
+        timeout: float,
+        file_cap: int,
+        may_last: bool,
     ) -> None:
         if call_id in self.call_ids:
             reply(REFUSED, number, b"This call has already been run.")
             return
         self.call_ids.add(call_id)
-        source = os.memfd_create("stdin")
-        os.pwrite(source, stdin, 0)
+        if stdin is None:
+            source, inlet = os.pipe()
+            os.set_blocking(inlet, False)
+        else:
+            source, inlet = os.memfd_create("stdin"), None
+            os.pwrite(source, stdin, 0)
         pipe, sink = os.pipe()
         largest_file = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
         try:
@@ -148,16 +175,48 @@ class Executor:
             )
         except (OSError, ValueError) as error:
             os.close(pipe)
+            if inlet is not None:
+                os.close(inlet)
             crowded = isinstance(error, OSError) and error.errno == errno.EAGAIN
             reason = "Too many processes are running. Try again." if crowded else f"Could not start: {error}"
             reply(REFUSED, number, reason.encode(errors="replace")[:500])
         else:
-            self.jobs[number] = self.pipes[pipe] = Job(number, pid, pipe, timeout, max_output)
+            self.jobs[number] = self.pipes[pipe] = job = Job(number, pid, pipe, timeout, max_output)
+            job.may_last, job.input = may_last, inlet
             self.poll.register(pipe, select.POLLIN)
         finally:
             set_soft_limit(resource.RLIMIT_FSIZE, largest_file)
             os.close(source)
             os.close(sink)
+
+    def on_follow(self, number: int, max_output: int, target: int) -> None:
+        """Reply when a job that has outlasted its time-out ends."""
+        job = self.jobs[target]
+        job.reply_to, job.max_output = number, max_output
+        job.keep(b"")
+
+    def on_read(self, number: int, max_output: int, target: int) -> None:
+        if job := self.jobs.get(target):
+            job.report(number, "running")
+        else:
+            reply(ENDED, number, b"running 0 0\n")
+
+    def on_write(self, number: int, max_output: int, target: int, data: bytes | None) -> None:
+        job = self.jobs.get(target)
+        if not job or job.input is None:
+            reply(REFUSED, number, b"Its input is closed.")
+            return
+        if data is None:
+            job.close_input()
+        else:
+            try:
+                taken = os.write(job.input, data)
+            except (BlockingIOError, BrokenPipeError):
+                taken = 0
+            if taken < len(data):
+                reply(REFUSED, number, b"It is not reading its input, and took only the first %d bytes." % taken)
+                return
+        reply(ENDED, number, b"running 0 0\n")
 
     def on_stop(self, number: int, ending: str) -> None:
         job = self.jobs.get(number)
@@ -223,14 +282,16 @@ class Executor:
     def settle(self, job: Job) -> None:
         overdue = time.monotonic() >= job.deadline
         if job.exit_code is None:
-            if overdue:
+            if overdue and job.may_last:
+                job.report(job.number, "running")
+                job.reply_to, job.deadline = 0, float("inf")
+            elif overdue:
                 self.on_stop(job.number, "timed_out")
-        elif overdue or self.pipes.get(job.pipe) is not job:
+        elif job.reply_to and (overdue or self.pipes.get(job.pipe) is not job):
             del self.jobs[job.number]
-            status = f"{job.ending} {job.exit_code} {job.dropped} {self.killed_in_background}".strip()
-            reply(ENDED, job.number, f"{status}\n".encode() + job.output)
+            job.close_input()
+            job.report(job.reply_to, job.ending, self.killed_in_background)
             self.killed_in_background = ""
-            job.output.clear()
 
     def serve(self) -> None:
         child_exited, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
@@ -240,7 +301,7 @@ class Executor:
         self.poll.register(CHANNEL, select.POLLIN)
         self.poll.register(child_exited, select.POLLIN)
         while True:
-            due = min([self.expiry, *(job.deadline for job in self.jobs.values())])
+            due = min([self.expiry, *(job.deadline for job in self.jobs.values() if job.reply_to)])
             events = self.poll.poll(min(max(due - time.monotonic(), 0), 60) * 1000)
             if time.monotonic() >= self.expiry:
                 os._exit(0)

@@ -1,8 +1,10 @@
 """Commands that go on after the call that started them has returned."""
 
+import threading
 from concurrent.futures import Future
-from typing import cast
+from typing import Any, cast
 
+from retinue.core.interrupt import Interrupt
 from runners.sandbox.connection import Connection
 from runners.sandbox.protocol import Refused
 from runners.sandbox.values import Ending, Outcome, SandboxError
@@ -20,9 +22,12 @@ class Job:
         self.end = cast(Future[Outcome], connection.ask("follow", MAX_UNREAD_OUTPUT, number)[1])
 
     def read(self) -> Outcome:
-        """What it has printed since the last read, and how it stands."""
-        outcome = self._ask("read")
-        return outcome if outcome.output or not self.end.done() else self.end.result()
+        """What it has printed since the last read. Once it has ended, the rest is in `end`."""
+        return self._ask("read")
+
+    def wait(self, seconds: float, interrupt: Interrupt) -> None:
+        wait_for(self.end, seconds, interrupt)
+        interrupt.check()
 
     def write(self, data: bytes | None) -> None:
         """Add to its input, or with None close that."""
@@ -42,3 +47,13 @@ class Job:
         if isinstance(reply, Refused):
             raise SandboxError(reply.reason)
         return cast(Outcome, reply)
+
+
+def wait_for(future: Future[Any], seconds: float, interrupt: Interrupt) -> bool:
+    """Whether the future finished before the time ran out or the interrupt fired."""
+    if not future.done():
+        woken = threading.Event()
+        future.add_done_callback(lambda _: woken.set())
+        with interrupt.calling(woken.set):
+            woken.wait(seconds)
+    return future.done()

@@ -3,12 +3,12 @@ from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from dataclasses import replace
-from typing import Any
 
 from retinue.core import eventloop
 from retinue.core.interrupt import Interrupt, Interrupted
 from runners.sandbox.bridge import Bridge
 from runners.sandbox.connection import Connection
+from runners.sandbox.jobs import MAX_JOBS, Job, wait_for
 from runners.sandbox.layout import Layout
 from runners.sandbox.protocol import Refused
 from runners.sandbox.values import MB, Ending, Limits, Mount, Outcome, SandboxError
@@ -31,6 +31,7 @@ class Sandbox:
         self.limits = limits
         self.commands_started = 0
         self.commands_ended = 0
+        self.jobs: dict[str, Job] = {}  # by call id
         self._layout = layout
         self._is_full = is_full
         self._lock = threading.Lock()
@@ -51,6 +52,10 @@ class Sandbox:
     def is_empty(self) -> bool:
         """Whether the workspace holds nothing. This reads one name, follows no link and needs no running sandbox."""
         return next(self._layout.folder.glob("workspace/*"), None) is None
+
+    @property
+    def has_room_for_job(self) -> bool:
+        return sum(not job.end.done() for job in list(self.jobs.values())) < MAX_JOBS
 
     def warm(self) -> Future[Connection]:
         """Start in the background. A failure to start is raised by `run`."""
@@ -76,26 +81,30 @@ class Sandbox:
         argv: Sequence[str],
         *,
         call_id: str,
-        stdin: bytes = b"",
+        stdin: bytes | None = b"",
         timeout: float,
         interrupt: Interrupt,
         max_output: int,
         open_network: bool = False,
+        may_last: bool = False,
     ) -> Outcome:
         """Run a program in /project until it exits. What it leaves in the background stays up.
 
         A `call_id` that this executor has seen is refused, so give a fresh one to work that may be repeated.
+
+        With `may_last`, its time-out ends only the wait: it is then RUNNING, and in `jobs`.
+        A `stdin` of None stays open, for the job to be written to.
 
         With `open_network` it may reach any public host, and so it has the sandbox to itself: earlier processes
         are ended, other commands wait, and its connections are cut when it exits.
         """
         self._wait_for_open_run(interrupt)
         with self._network_opened(interrupt) if open_network else nullcontext():
-            return self._run(argv, call_id, stdin, timeout, interrupt, max_output)
+            return self._run(argv, call_id, stdin, timeout, interrupt, max_output, may_last)
 
     def _wait_for_open_run(self, interrupt: Interrupt) -> None:
         while open_run := self._open_run:
-            _wait(open_run, _START_SECONDS, interrupt)
+            wait_for(open_run, _START_SECONDS, interrupt)
             interrupt.check()
 
     @contextmanager
@@ -116,11 +125,20 @@ class Sandbox:
             ours.set_result(None)
 
     def _run(
-        self, argv: Sequence[str], call_id: str, stdin: bytes, timeout: float, interrupt: Interrupt, max_output: int
+        self,
+        argv: Sequence[str],
+        call_id: str,
+        stdin: bytes | None,
+        timeout: float,
+        interrupt: Interrupt,
+        max_output: int,
+        may_last: bool,
     ) -> Outcome:
         interrupt.check()
         launch = self.warm()
-        if not (_wait(launch, _START_SECONDS, interrupt) and _wait(launch.result().started, _START_SECONDS, interrupt)):
+        if not (
+            wait_for(launch, _START_SECONDS, interrupt) and wait_for(launch.result().started, _START_SECONDS, interrupt)
+        ):
             interrupt.check()
             self.stop()
             raise SandboxError(f"The sandbox did not start within {_START_SECONDS} seconds.")
@@ -131,12 +149,12 @@ class Sandbox:
             words = [word.encode(errors="replace") for word in argv]
             with self._lock:
                 self.commands_started += 1
-            number, pending = connection.start_job(call_id, words, stdin, timeout, max_output, file_cap)
+            number, pending = connection.ask("start", max_output, call_id, words, stdin, timeout, file_cap, may_last)
             try:
-                if not _wait(pending, timeout + _OVERDUE_SECONDS, interrupt):
+                if not wait_for(pending, timeout + _OVERDUE_SECONDS, interrupt):
                     ending = Ending.STOPPED if interrupt.fired else Ending.TIMED_OUT
                     connection.send("stop", number, ending.value)
-                    if not _wait(pending, _STOP_SECONDS, Interrupt()):
+                    if not wait_for(pending, _STOP_SECONDS, Interrupt()):
                         connection.kill(Ending.LOST)
                     if interrupt.fired:
                         raise Interrupted
@@ -145,6 +163,9 @@ class Sandbox:
                 with self._lock:
                     self.commands_ended += 1
             reply = pending.result()
+            if isinstance(reply, Outcome) and reply.ending is Ending.RUNNING:
+                self.jobs[call_id] = Job(connection, number)
+                reply = replace(reply, exit_code=None)
         if isinstance(reply, Refused):
             raise SandboxError(reply.reason)
         assert isinstance(reply, Outcome)
@@ -173,13 +194,3 @@ class Sandbox:
 def _kill(launch: Future[Connection] | None) -> None:
     if launch and not launch.exception():
         launch.result().kill(Ending.STOPPED)
-
-
-def _wait(future: Future[Any], seconds: float, interrupt: Interrupt) -> bool:
-    """Whether the future finished before the time ran out or the interrupt fired."""
-    if not future.done():
-        woken = threading.Event()
-        future.add_done_callback(lambda _: woken.set())
-        with interrupt.calling(woken.set):
-            woken.wait(seconds)
-    return future.done()

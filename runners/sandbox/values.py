@@ -26,6 +26,7 @@ class Limits:
 
 
 class Ending(StrEnum):
+    RUNNING = "running"  # no ending yet: it goes on as a job
     EXITED = "exited"
     TIMED_OUT = "timed_out"
     MEMORY = "memory"

@@ -8,7 +8,7 @@ from django.utils import timezone
 from retinue.core.ids import ID_LENGTH, new_id
 from runners.sessions.configuration import Configuration
 from runners.sessions.events import EVENT_TYPES, SCHEMA_VERSION, EventData, RequestOpened
-from runners.sessions.states import ENDED, Status, WaitingFor
+from runners.sessions.states import ENDED, Status, Verification, WaitingFor
 from teams.scoping import ScopedManager, TeamOwned
 
 TITLE_LENGTH = 100
@@ -62,7 +62,7 @@ class Session(TeamOwned):
     result = models.TextField(null=True)  # noqa: DJ001
     error = models.TextField(null=True)  # noqa: DJ001
     model = models.TextField()  # "provider/model", of the latest call
-    verification = models.CharField(max_length=16, null=True)  # noqa: DJ001
+    verification = models.CharField(max_length=16, choices=Verification, default=Verification.NOT_CHECKED)
     input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
     cost = models.DecimalField(max_digits=15, decimal_places=8, null=True, default=Decimal(0))  # None is unknown

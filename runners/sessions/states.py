@@ -19,6 +19,12 @@ class WaitingFor(TextChoices):
     PROVIDER = "provider"
 
 
+class Verification(TextChoices):
+    VERIFIED = "verified"
+    FAILED = "failed"
+    NOT_CHECKED = "not_checked"
+
+
 class Mode(TextChoices):
     STEER = "steer"  # read between tool rounds
     QUEUE = "queue"  # read once the agent has answered

@@ -21,7 +21,7 @@ _WHY_NOT = {
 
 class ApprovalGate(Extension):
     def before_tool(self, call: Call[Any]) -> Deny | Wait | None:
-        if not call.tool.effects & {Effect.WRITES, Effect.RUNS}:
+        if not call.effects & {Effect.WRITES, Effect.RUNS}:
             return None
         rules = rules_in_force(self.session.team_id)
         # Once asked, the answer counts even if the rule has been lifted since.
@@ -52,7 +52,7 @@ def _question(call: Call[Any], approvals: str) -> str | None:
     command = _command(call)
     if command is not None and (risk := risk_of(command)):
         return f"Run a command that {risk}"
-    changes_elsewhere = call.tool.effects >= {Effect.WRITES, Effect.NETWORK}
+    changes_elsewhere = call.effects >= {Effect.WRITES, Effect.NETWORK}
     if approvals == Approvals.CHANGES or changes_elsewhere:
         return f"Use the {call.tool.name} tool" if command is None else "Run a command"
     return None
@@ -60,7 +60,7 @@ def _question(call: Call[Any], approvals: str) -> str | None:
 
 def _command(call: Call[Any]) -> str | None:
     command = getattr(call.arguments, "command", None)
-    return command if Effect.RUNS in call.tool.effects and isinstance(command, str) else None
+    return command if Effect.RUNS in call.effects and isinstance(command, str) else None
 
 
 def _shown(call: Call[Any]) -> str:

@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from agents.llm.messages import AssistantMessage
-from runners.extensions.workspace import notes
+from runners.extensions.workspace import changes, notes
 from runners.loop.interface import Call, Draft, Extension, Result, SessionView
 from runners.sandbox.layout import WORKSPACE
 
@@ -15,7 +15,7 @@ MAX_BYTES = 40_000
 MAX_FOLDERS = 40  # for one call
 ROOT = "."
 
-_FILE_TOOLS = ("read", "write", "edit")
+_FILE_TOOLS = ("read", "write", "edit", "apply_patch")
 # Folders of other people's code, whose instructions are not the project's.
 _FOREIGN = {"node_modules", "site-packages", "vendor", ".git", ".venv"}
 _PATH_IN_COMMAND = re.compile(r"(?<![^\s'\"=<>(;|&])(?:[\w.@+-]*/[\w./@+-]*|(?<=\bcd )[\w.@+-]+)")
@@ -44,8 +44,8 @@ class Context(Extension):
         return draft.with_messages(self.session.messages[known:])
 
     def after_tool(self, call: Call[Any], result: Result) -> Result:
-        path, command = getattr(call.arguments, "path", None), getattr(call.arguments, "command", None)
-        named = [path] if isinstance(path, str) else _PATH_IN_COMMAND.findall(str(command or "")[:10_000])
+        command = getattr(call.arguments, "command", None)
+        named = changes.paths_named(call, result) or _PATH_IN_COMMAND.findall(str(command or "")[:10_000])
         self._load(folder for each in named for folder in _folders(each, is_file=call.tool.name in _FILE_TOOLS))
         return result
 

@@ -32,6 +32,10 @@ class Edit(BaseModel):
     replace_all: bool = False
 
 
+class ApplyPatch(BaseModel):
+    patch: Text
+
+
 class Grep(BaseModel):
     pattern: Text
     path: str = "."

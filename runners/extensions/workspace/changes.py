@@ -11,9 +11,15 @@ MAX_LISTED = 200
 
 
 def note(session: SessionView, call: Call[Any], result: Result) -> None:
+    if Effect.WRITES in call.tool.effects and not result.is_error:
+        for path in paths_named(call, result):
+            session.record(WRITTEN, {"path": path.removeprefix(f"{WORKSPACE}/")}, internal=True)
+
+
+def paths_named(call: Call[Any], result: Result) -> list[str]:
+    """A file tool's path, or those in a patch."""
     path = getattr(call.arguments, "path", None)
-    if path and Effect.WRITES in call.tool.effects and not result.is_error:
-        session.record(WRITTEN, {"path": path.removeprefix(f"{WORKSPACE}/")}, internal=True)
+    return [path] if isinstance(path, str) else list((result.details or {}).get("paths", ()))
 
 
 def describe(session: SessionView) -> str:

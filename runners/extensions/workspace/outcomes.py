@@ -1,9 +1,12 @@
 """Words an outcome for the model."""
 
+import re
 from dataclasses import replace
 
 from retinue.core.text import storable
 from runners.sandbox import Ending, Limits, Outcome
+
+_FRAMING = re.compile(r"<(?=\s*/?\s*(?:notice|output)\b)", re.IGNORECASE)
 
 
 def cut_to(outcome: Outcome, most: int) -> Outcome:
@@ -24,9 +27,15 @@ def output_text(outcome: Outcome) -> str:
     return storable(data.decode(errors="surrogateescape"))
 
 
+def quoted(output: str) -> str:
+    """For a notice, in which what a command printed must not pass for the platform's words."""
+    return f"<output>\n{_FRAMING.sub('&lt;', output.strip())}\n</output>"
+
+
 def explain(outcome: Outcome, limits: Limits, timeout: float) -> str:
     """Say why a command did not succeed."""
     return {
+        Ending.RUNNING: f"Still running after {timeout:g} seconds.",
         Ending.EXITED: f"Exit code {outcome.exit_code}.",
         Ending.TIMED_OUT: f"Timed out after {timeout:g} seconds, and was killed with all that it started.",
         Ending.MEMORY: f"Killed: the sandbox passed its {limits.memory_mb} MB of memory. Do less at once.",

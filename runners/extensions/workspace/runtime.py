@@ -1,35 +1,41 @@
-import marshal
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from pydantic import BaseModel
 
 from retinue.core.ids import new_id
+from retinue.core.text import storable
 from runners.extensions.workspace import arguments, attached, changes
+from runners.extensions.workspace.calling import FILES, PATCH, SEARCH, as_result, call_inside
 from runners.extensions.workspace.outcomes import cut_to, explain, output_text
+from runners.extensions.workspace.scripts.patch import read_patch
 from runners.loop.interface import Call, Effect, Extension, Result, Tool
 from runners.sandbox import Ending, Outcome, SandboxError
-from runners.sandbox.layout import HOME, PYTHON, WORKSPACE
-from runners.sandbox.protocol import compiled
+from runners.sandbox.layout import WORKSPACE
 
 MAX_COMMAND_OUTPUT = 30_000
 MAX_CAPTURED_OUTPUT = 2_000_000
 MAX_READ_BYTES = 50_000
 MAX_SEARCH_BYTES = 20_000
 MAX_SEARCH_RESULTS = 200
-FILE_TOOL_SECONDS = 60
 # Linux refuses an argument over 128 KB, so a longer command goes by standard input.
 _LONGEST_ARGUMENT = 100_000
-_CALL_SCRIPT = """
-import marshal, sys
-code, function, arguments = marshal.loads(sys.stdin.buffer.read())
-exec(code, scope := {})
-try:
-    sys.stdout.buffer.write(scope[function](**arguments).encode(errors="surrogateescape"))
-except (OSError, ValueError) as error:
-    sys.exit(f"{arguments['path']}: {getattr(error, 'strerror', error)}.")
-"""
+_IS_GPT = re.compile(r"(?:^|[/.:])(?:gpt-|codex)", re.IGNORECASE)
+_PATCH_FORMAT = """Edit files, all or none. The form:
+*** Begin Patch
+*** Update File: path
+*** Move to: path (optional)
+@@ enclosing line (optional)
+ context
+-old
++new
+*** Add File: path
++line
+*** Delete File: path
+*** End Patch"""
 
 
 class Workspace(Extension):
@@ -54,7 +60,10 @@ class Workspace(Extension):
             ),
             _tool(self.read, arguments.Read, Effect.READS, "Read a text file, or `limit` lines of it."),
             _tool(self.write, arguments.Write, Effect.WRITES, "Create or overwrite a file, making its folders."),
-            _tool(
+            # A session keeps its model, so this choice holds throughout.
+            _tool(self.apply_patch, arguments.ApplyPatch, Effect.WRITES, _PATCH_FORMAT)
+            if _IS_GPT.search(self.session.model.name)
+            else _tool(
                 self.edit,
                 arguments.Edit,
                 Effect.WRITES,
@@ -94,9 +103,18 @@ class Workspace(Extension):
             command, stdin = 'eval "$(cat)"', encoded
         timeout = min(call.arguments.timeout, arguments.MAX_TIMEOUT_SECONDS)
         try:
-            outcome = self._run(["bash", "-c", command], call.key, stdin, timeout, MAX_CAPTURED_OUTPUT)
+            outcome = self.session.sandbox.run(
+                ["bash", "-c", command],
+                call_id=call.key,
+                stdin=stdin,
+                timeout=timeout,
+                interrupt=self.session.interrupt,
+                max_output=MAX_CAPTURED_OUTPUT,
+                may_last=self._keeps_jobs and self.session.sandbox.has_room_for_job,
+            )
         except SandboxError as error:
             return Result(str(error), is_error=True)
+        self._killed_in_background = outcome.killed_in_background or self._killed_in_background
         shown = self._worded(cut_to(outcome, MAX_COMMAND_OUTPUT), timeout)
         if len(outcome.output) > MAX_COMMAND_OUTPUT:
             shown = replace(shown, whole=self._worded(outcome, timeout).text)
@@ -111,46 +129,50 @@ class Workspace(Extension):
         if outcome.succeeded:
             return Result(text or "[No output.]", details=details)
         reason = explain(outcome, self.session.sandbox.limits, timeout)
-        return Result(f"{text.rstrip()}\n[{reason}]".lstrip("\n"), is_error=True, details=details)
+        failed = outcome.ending is not Ending.RUNNING
+        return Result(f"{text.rstrip()}\n[{reason}]".lstrip("\n"), is_error=failed, details=details)
 
     def read(self, call: Call[arguments.Read]) -> Result:
         offset, limit = max(call.arguments.offset, 1), min(call.arguments.limit, arguments.MAX_LINES)
-        return self._script("files", call, offset=offset, limit=limit, max_bytes=MAX_READ_BYTES)
+        return self._script([FILES], call, offset=offset, limit=limit, max_bytes=MAX_READ_BYTES)
 
     def write(self, call: Call[arguments.Write]) -> Result:
-        return self._script("files", call)
+        return self._script([FILES], call)
 
     def edit(self, call: Call[arguments.Edit]) -> Result:
-        return self._script("files", call)
+        return self._script([FILES], call)
+
+    def apply_patch(self, call: Call[arguments.ApplyPatch]) -> Result:
+        try:
+            files = read_patch(call.arguments.patch)
+        except SystemExit as refusal:
+            return Result(str(refusal), is_error=True)
+        paths = [storable(path) for file in files for path in (file.path, file.move_to) if path]
+        return replace(self._script([FILES, PATCH], call), details={"paths": paths})
 
     def grep(self, call: Call[arguments.Grep]) -> Result:
-        return self._script("search", call, limit=MAX_SEARCH_RESULTS, max_bytes=MAX_SEARCH_BYTES)
+        return self._script([SEARCH], call, limit=MAX_SEARCH_RESULTS, max_bytes=MAX_SEARCH_BYTES)
 
     def find(self, call: Call[arguments.Find]) -> Result:
-        return self._script("search", call, limit=MAX_SEARCH_RESULTS, max_bytes=MAX_SEARCH_BYTES)
+        return self._script([SEARCH], call, limit=MAX_SEARCH_RESULTS, max_bytes=MAX_SEARCH_BYTES)
 
-    def _script(self, module: str, call: Call[Any], **settings: int) -> Result:
-        """Call the function named like the tool, in a module of `scripts`, inside the sandbox."""
+    def _script(self, modules: Sequence[str], call: Call[Any], **settings: int) -> Result:
+        """Call the function named like the tool, inside the sandbox."""
         values = call.arguments.model_dump() | settings
-        path = values["path"] or "."
-        values["path"] = HOME + path[1:] if path.partition("/")[0] == "~" else path
-        stdin = marshal.dumps((compiled(f"{__package__}.scripts", module), call.tool.name, values))
+        if values.get("path") == "":
+            values["path"] = "."
         call_id = new_id() if call.tool.only_reads else call.key
         try:
-            outcome = self._run([*PYTHON, "-c", _CALL_SCRIPT], call_id, stdin, FILE_TOOL_SECONDS, MAX_READ_BYTES + 1000)
+            outcome = call_inside(self.session, modules, call.tool.name, values, call_id=call_id)
         except SandboxError as error:
             return Result(str(error), is_error=True)
-        if outcome.ending is not Ending.EXITED or not outcome.output:
-            return Result(explain(outcome, self.session.sandbox.limits, FILE_TOOL_SECONDS), is_error=True)
-        text = output_text(outcome)
-        return Result(text) if outcome.succeeded else Result(text.rstrip(), is_error=True)
-
-    def _run(self, argv: Sequence[str], call_id: str, stdin: bytes, timeout: float, max_output: int) -> Outcome:
-        outcome = self.session.sandbox.run(
-            argv, call_id=call_id, stdin=stdin, timeout=timeout, interrupt=self.session.interrupt, max_output=max_output
-        )
         self._killed_in_background = outcome.killed_in_background or self._killed_in_background
-        return outcome
+        return as_result(self.session, outcome)
+
+    @cached_property
+    def _keeps_jobs(self) -> bool:
+        """A command may outlast its time-out only if the agent can then reach it."""
+        return any(each.name == "background-bash" for each in self.session.configuration.extensions)
 
 
 def _tool(run: Callable[[Call[Any]], Result], model: type[BaseModel], effect: Effect, description: str) -> Tool[Any]:

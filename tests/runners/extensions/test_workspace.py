@@ -2,17 +2,15 @@ import json
 import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
-from types import SimpleNamespace
 
 import pytest
 
 from agents.extensions.manifest import Circumstances, NoSettings
 from retinue.core.ids import new_id
-from retinue.core.interrupt import Interrupt
 from runners.extensions.workspace import manifest
 from runners.extensions.workspace.runtime import Workspace
 from runners.loop.interface import Call
-from tests.runners.sandbox.support import open_sandbox, sh
+from tests.runners.sandbox.support import bare_session, open_sandbox, sh
 
 
 @pytest.fixture(scope="module")
@@ -24,8 +22,7 @@ def sandbox(tmp_path_factory):
 @pytest.fixture
 def use(sandbox):
     sh(sandbox, "find . -mindepth 1 -delete")
-    session = SimpleNamespace(sandbox=sandbox, interrupt=Interrupt())
-    tools = {tool.name: tool for tool in Workspace(session, NoSettings()).tools()}
+    tools = {tool.name: tool for tool in Workspace(bare_session(sandbox), NoSettings()).tools()}
 
     def use(name, key=None, **arguments):
         return tools[name].run(Call(key or new_id(), tools[name], tools[name].arguments(**arguments)))
@@ -53,10 +50,10 @@ def test_the_manifest_is_cheap_and_names_the_fix():
 
 
 def test_the_tools_are_declared_and_small():
-    tools = Workspace(None, NoSettings()).tools()
+    tools = Workspace(bare_session(None), NoSettings()).tools()
     schemas = [{"name": t.name, "description": t.description, "schema": t.arguments.model_json_schema()} for t in tools]
 
-    assert tuple(tool.name for tool in tools) == manifest.tools
+    assert tuple(tool.name for tool in tools) == tuple(name for name in manifest.tools if name != "apply_patch")
     assert [tool.name for tool in tools if tool.only_reads] == ["read", "grep", "find"]
     assert len(json.dumps(schemas)) < 3000
 

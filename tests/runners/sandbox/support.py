@@ -3,6 +3,7 @@
 import threading
 import time
 from contextlib import contextmanager
+from types import SimpleNamespace
 
 from retinue.core.ids import new_id
 from retinue.core.interrupt import Interrupt
@@ -13,6 +14,14 @@ from runners.workspaces.pool import WorkspacePool
 def sh(sandbox, command, **options):
     defaults = {"call_id": new_id(), "timeout": 20, "interrupt": Interrupt(), "max_output": 10_000}
     return sandbox.run(["bash", "-c", command], **defaults | options)
+
+
+def bare_session(sandbox, model="scripted"):
+    """Enough of a session for the tools that only use its sandbox."""
+    configuration = SimpleNamespace(extensions=())
+    return SimpleNamespace(
+        sandbox=sandbox, interrupt=Interrupt(), model=SimpleNamespace(name=model), configuration=configuration
+    )
 
 
 def is_running(sandbox, command_line):

@@ -1,4 +1,4 @@
-"""The file tools. Each module runs inside the sandbox, alone, so it imports only the standard library.
+"""The file tools. They run inside the sandbox, so they import only each other and the standard library.
 
 A function returns its answer, or exits with a message for the model. Imports are few because each call pays for them.
 """

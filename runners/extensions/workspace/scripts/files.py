@@ -51,13 +51,16 @@ def edit(path: str, old_text: str, new_text: str, replace_all: bool) -> str:
 
     # Sessions that share a workspace may edit one file at the same time.
     fcntl.flock(os.open(os.path.dirname(os.path.realpath(path)), os.O_RDONLY), fcntl.LOCK_EX)
+    changed, count, line = replace(editable_bytes(path), old_text, new_text, replace_all)
+    save(path, changed)
+    return f"Edited {path} at line {line}." if count == 1 else f"Edited {path} in {count} places."
+
+
+def editable_bytes(path: str) -> bytes:
     with open_text_file(path) as file:
         if os.fstat(file.fileno()).st_size > MAX_EDIT_BYTES:
             raise SystemExit(f"{path} is over {MAX_EDIT_BYTES >> 20} MB. Change it with bash.")
-        data = file.read()
-    changed, count, line = replace(data, old_text, new_text, replace_all)
-    save(path, changed)
-    return f"Edited {path} at line {line}." if count == 1 else f"Edited {path} in {count} places."
+        return file.read()
 
 
 def replace(data: bytes, old: str, new: str, replace_all: bool) -> tuple[bytes, int, int]:

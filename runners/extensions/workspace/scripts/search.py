@@ -17,7 +17,7 @@ def grep(pattern: str, path: str, glob: str, ignore_case: bool, limit: int, max_
     target, root = locate(path)
     wanted = matcher(glob or "*", target)
     options = ["--no-index", "-nIPz", "--column", "--no-color", *(["-i"] if ignore_case else [])]
-    within = re.sub(r"[][*?\\]", r"\\\g<0>", os.path.relpath(target, root))
+    within = literally(os.path.relpath(target, root))
     pathspecs = [f"./{within}"]
     if os.path.isdir(target):
         options.append("--exclude-standard")
@@ -137,6 +137,10 @@ def loosen(glob: str, *, keep_folders: bool) -> list[str]:
         return [rough for variant in variants for rough in loosen(variant, keep_folders=keep_folders)]
     rough = re.sub(r"\*\*/|\[.*\]|[\\?]|^\.(/|$)|(?<=/)$", "*", glob.strip())
     return [rough if keep_folders else rough.rpartition("/")[2]]
+
+
+def literally(path: str) -> str:
+    return re.sub(r"[][*?\\]", r"\\\g<0>", path)
 
 
 def shown(file: str) -> str:

@@ -1,0 +1,141 @@
+"""Runs inside the sandbox: finds a project's checks, and copies its starting state. It runs no project code."""
+
+import json
+import os
+import re
+import shlex
+import shutil
+import subprocess
+from collections.abc import Iterator
+from pathlib import Path
+
+from runners.checkpoints.script import PROJECT, STORE, Failed, git
+
+MAX_PARSED = 500
+# Files in these are often broken on purpose.
+_NOT_CODE = re.compile(r"(^|/)(_*fixtures?_*|test_?data|templates?|snapshots?)/|\{\{")
+_PARSE_PYTHON = "import ast, os, sys\nfor f in filter(os.path.isfile, sys.argv[1:]): ast.parse(open(f, 'rb').read(), f)"
+_NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun", "bun.lockb": "bun"}
+
+
+def discover(changed: list[str]) -> str:
+    """JSON: the syntax checks by name, and the commands that check types and run tests."""
+    venv = next((f"{name}/bin/" for name in (".venv", "venv") if Path(name, "bin/python").exists()), "")
+    python = f"{venv}python" if venv else "python3"
+    own = [*types(venv), *tests(venv, python)]
+    if "test" in targets() and not any(kind == "tests" for kind, _ in own):
+        own.append(("tests", "make test"))
+    commands = [command for _, command in own if shutil.which(command.split()[0])]
+    return json.dumps({"syntax": dict(syntax(changed, python)), "commands": commands})
+
+
+def syntax(changed: list[str], python: str) -> Iterator[tuple[str, str]]:
+    each = 'for f in {files}; do [ ! -f "$f" ] || %s "$f" || exit; done'
+    for name, suffixes, program, command in (
+        ("Shell syntax", (".sh", ".bash"), "bash", each % "bash -O extglob -n"),
+        ("Python syntax", (".py",), python, f"{python} -I -c {shlex.quote(_PARSE_PYTHON)} {{files}}"),
+        # Not .js, which may hold JSX.
+        ("JavaScript syntax", (".mjs", ".cjs"), "node", each % "node --check"),
+    ):
+        files = [f"./{path}" for path in changed if path.endswith(suffixes) and not _NOT_CODE.search(path)]
+        if files and shutil.which(program):
+            yield name, command.replace("{files}", shlex.join(files[:MAX_PARSED]))
+
+
+def types(venv: str) -> Iterator[tuple[str, str]]:
+    settings = text("pyproject.toml", "setup.cfg", "mypy.ini", ".mypy.ini")
+    if re.search(r"^\[(tool\.)?mypy\]", settings, re.MULTILINE):
+        names_files = re.search(
+            r"^\[(tool\.)?mypy\](\n(?!\[).*)*?\n(files|packages|modules) *=", settings, re.MULTILINE
+        )
+        yield "types", f"{venv}mypy" if names_files else f"{venv}mypy ."
+    if script := next((name for name in ("typecheck", "type-check", "check-types") if name in scripts()), None):
+        yield "types", f"{node_runner()} run {script}"
+    elif Path("tsconfig.json").exists():
+        yield "types", "node_modules/.bin/tsc --noEmit"
+    if Path("go.mod").exists():
+        yield "types", "go vet ./..."
+    if Path("Cargo.toml").exists():
+        yield "types", "cargo check --all-targets"
+
+
+def tests(venv: str, python: str) -> Iterator[tuple[str, str]]:
+    patterns = ("test_*.py", "*_test.py", "tests.py", "test/**/test*.py", "tests/**/test*.py", "*/tests/test*.py")
+    if first := next((file for pattern in patterns for file in Path().glob(pattern)), None):
+        wants_pytest = "pytest" in text("pyproject.toml", "setup.cfg", "tox.ini") or Path("pytest.ini").exists()
+        if Path("manage.py").exists() and not wants_pytest:
+            yield "tests", f"{python} manage.py test"
+        elif shutil.which(f"{venv}pytest"):
+            yield "tests", f"{venv}pytest -q"
+        # With nothing to run, unittest would succeed.
+        elif not wants_pytest and first.name.startswith("test") and "TestCase" in text(str(first)):
+            is_found = all((folder / "__init__.py").exists() for folder in first.parents[:-1])
+            start = "" if is_found else f" discover -s {shlex.quote(str(first.parent))}"
+            yield "tests", f"{python} -m unittest{start}"
+    if "no test specified" not in str(scripts().get("test", "no test specified")):
+        yield "tests", f"{node_runner()} run test"
+    for marker, command in (
+        ("go.mod", "go test ./..."),
+        ("Cargo.toml", "cargo test"),
+        ("pom.xml", "mvn -B -q test"),
+        ("gradlew", "./gradlew test"),
+    ):
+        if Path(marker).exists():
+            yield "tests", command
+
+
+def text(*files: str) -> str:
+    return "\n".join(Path(file).read_text("utf-8-sig", "replace") for file in files if Path(file).is_file())
+
+
+def scripts() -> dict[str, object]:
+    try:
+        return dict(json.loads(text("package.json") or "{}").get("scripts", {}))
+    except (ValueError, TypeError, AttributeError):
+        return {"test": ""}  # so that the runner reports the broken file
+
+
+def node_runner() -> str:
+    return next((name for lock, name in _NODE_RUNNERS.items() if Path(lock).exists() and shutil.which(name)), "npm")
+
+
+def targets() -> list[str]:
+    return re.findall(r"^([\w-]+) *:(?!=)", text("Makefile", "makefile"), re.MULTILINE)
+
+
+def copy_start(base: str, folder: str) -> str:
+    """Copy the project with what is installed in it, and undo the changes there. Return variables for it, as JSON."""
+    copy = Path(folder, "project")
+    remove(folder)
+    copy.parent.mkdir(parents=True)
+    subprocess.run(["cp", "-a", "--reflink=auto", PROJECT, copy], check=True)
+    index = shutil.copy(STORE / "index", folder)
+    try:
+        git("read-tree", "--reset", "-u", base, GIT_WORK_TREE=str(copy), GIT_INDEX_FILE=str(index))
+    except Failed as failure:
+        raise SystemExit(str(failure)) from None
+
+    def moved(value: str) -> str:
+        return re.sub(rf"(?<![\w./-]){PROJECT}(?![\w.-])", str(copy), value)
+
+    # Nothing may lead back to the changed files: no link, no variable and no editable install.
+    links = subprocess.run(["find", copy, "-lname", f"{PROJECT}*", "-print0"], capture_output=True, check=True).stdout
+    for link in (Path(os.fsdecode(name)) for name in links.split(b"\0")[:-1]):
+        target = moved(str(link.readlink()))
+        link.unlink()
+        link.symlink_to(target)
+    variables = {name: moved(value) for name, value in os.environ.items() if moved(value) != value}
+    homes = (PROJECT / ".venv", PROJECT / "venv", Path.home() / ".local")
+    installs = [str(file) for home in homes for file in home.glob("lib/*/site-packages/*.pth")]
+    finders = [str(file) for home in homes for file in home.glob("lib/*/site-packages/__editable__*.py")]
+    roots = re.findall(rf"^{PROJECT}(?:/.*)?$", text(*installs), re.MULTILINE)
+    roots += [str(Path(package).parent) for package in re.findall(rf"'({PROJECT}/[^']+)'", text(*finders))]
+    if roots:
+        variables["PYTHONPATH"] = moved(":".join(filter(None, [os.environ.get("PYTHONPATH"), *roots])))
+    return json.dumps(variables)
+
+
+def remove(folder: str) -> str:
+    subprocess.run(["chmod", "-Rf", "u+rwX", folder])
+    shutil.rmtree(folder, ignore_errors=True)
+    return ""
