@@ -1,10 +1,11 @@
 from django.urls import path
 
-from runners.api import changes, choosing, traffic, views
+from runners.api import changes, choosing, traffic, uploads, views
 
 urlpatterns = [
     path("models", choosing.ModelListApi.as_view(), name="api-models"),
     path("sessions", views.SessionListApi.as_view(), name="api-sessions"),
+    path("sessions/upload", uploads.SessionUploadApi.as_view(), name="api-session-upload"),
     path("sessions/<slug:id>", views.SessionApi.as_view(), name="api-session"),
     path("sessions/<slug:id>/events", views.EventListApi.as_view(), name="api-session-events"),
     path("sessions/<slug:id>/stream", views.EventStreamApi.as_view(), name="api-session-stream"),

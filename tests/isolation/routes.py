@@ -67,6 +67,7 @@ ROUTES = {
     "session-delete": Page(post="admin"),
     "session-socket": Socket("member"),
     "api-sessions": Api("sessions", "GET POST"),
+    "api-session-upload": Api("sessions", "POST"),
     "api-session": Api("sessions", "GET DELETE", KEY_SESSION),
     "api-session-events": Api("sessions", "GET", KEY_SESSION),
     "api-session-stream": Api("sessions", "GET", KEY_SESSION),

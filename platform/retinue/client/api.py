@@ -76,6 +76,11 @@ class Client:
         """Takes the fields of `POST /sessions`."""
         return Session.model_validate(json_of(await self.request("POST", "/sessions", once=True, json=fields)))
 
+    async def start_from(self, bundle: bytes, **fields: Any) -> Session:
+        """As `start`, with a git bundle for the workspace."""
+        response = await self.request("POST", "/sessions/upload", once=True, data=fields, files={"bundle": bundle})
+        return Session.model_validate(json_of(response))
+
     async def session(self, session_id: str) -> Session:
         return Session.model_validate(await self.get(session_path(session_id)))
 

@@ -10,6 +10,7 @@ from django.urls import Resolver404, resolve
 
 from frontend.routing import websocket_urlpatterns
 from retinue.core.database import in_thread
+from runners.checkpoints import limits
 from runners.sessions.attachments import MAX_MESSAGE_BYTES
 
 # Static files are small, and are read whole.
@@ -19,7 +20,7 @@ warnings.filterwarnings("ignore", "No directory at")
 # What these routes take in files, on top of the limit for every request. Django spools such a body to disk.
 UPLOAD_BYTES = dict.fromkeys(
     ("session-list", "first-task", "session-send", "api-sessions", "api-session-messages"), MAX_MESSAGE_BYTES
-)
+) | {"api-session-upload": limits.UPLOAD_BYTES}
 
 
 class BodyTooLarge(Exception):
