@@ -9,6 +9,7 @@ from django.db import transaction
 from django.db.models import QuerySet, RestrictedError
 from pydantic import TypeAdapter
 
+from retinue.core import prepared
 from skills.listing import Listing, build_listing
 from skills.models import Skill, SkillSet, SkillSetArchive
 from teams.access import lock_team
@@ -44,7 +45,7 @@ _PINS = TypeAdapter(list[Pin])
 
 def current_set(team_id: int) -> SkillSet | None:
     """The set that a new session gets, with its content unread. None while the team has no skills."""
-    return SkillSet.objects.of(team_id).filter(is_current=True).only("digest").first()
+    return prepared.fetch_one(lambda pk: SkillSet.objects.of(pk).filter(is_current=True).only("digest"), team_id)
 
 
 @lru_cache(maxsize=64)

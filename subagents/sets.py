@@ -9,6 +9,7 @@ from hashlib import sha256
 from django.db import transaction
 from django.db.models import QuerySet, RestrictedError
 
+from retinue.core import prepared
 from subagents.built_ins import BUILT_INS, EDITION
 from subagents.definition import FIELDS, Definition
 from subagents.models import FrozenSubagent, Override, Subagent, SubagentSet
@@ -33,7 +34,10 @@ def built_ins_of(team_id: int) -> dict[str, Definition]:
 
 def current_set(team_id: int) -> SubagentSet:
     """The set that a new session gets: one query, unless the catalog has changed. The caller holds the team's lock."""
-    return SubagentSet.objects.of(team_id).filter(current_with=EDITION).first() or _publish(team_id)
+    current = prepared.fetch_one(
+        lambda pk, edition: SubagentSet.objects.of(pk).filter(current_with=edition), team_id, EDITION
+    )
+    return current or _publish(team_id)
 
 
 def outdate(team_id: int) -> None:

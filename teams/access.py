@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from retinue.core import feed
+from retinue.core import feed, prepared
 from retinue.core.errors import Forbidden, NotFound
 from teams.models import ApiKey, Membership, PersonalToken, Role, Scope, Team, User
 
@@ -133,7 +133,10 @@ def announce_access_change(team_id: int) -> None:
 
 def lock_team(team_id: int) -> Team:
     """Hold the team's row until the transaction ends. Rows that only refer to the team can still be written."""
-    return Team.objects.select_for_update(no_key=True).get(pk=team_id)
+    team = prepared.fetch_one(lambda pk: Team.objects.select_for_update(no_key=True).filter(pk=pk), team_id)
+    if team is None:
+        raise NotFound
+    return team
 
 
 def lock_as(actor: Actor, permission: Permission) -> Actor:

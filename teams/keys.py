@@ -7,6 +7,7 @@ from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from retinue.core import prepared
 from retinue.core.errors import Invalid, NotFound
 from teams import audit
 from teams.access import Actor, Permission, announce_access_change, lock_as
@@ -73,7 +74,9 @@ def keys_left_behind(*, actor: Actor) -> list[ApiKey]:
 
 def key_authenticate(secret: str) -> ApiKey | None:
     # Unscoped, because the key is what names the team.
-    key = ApiKey.unscoped.select_related("team").filter(token_hash=token_hash(secret)).first()
+    key = prepared.fetch_one(
+        lambda hashed: ApiKey.unscoped.select_related("team").filter(token_hash=hashed), token_hash(secret)
+    )
     if key is None or not key.is_live:
         return None
     note_use(key)

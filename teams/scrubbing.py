@@ -4,9 +4,13 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import cache
+from typing import Any, cast
 
 from django.apps import apps
+from django.db.models import QuerySet, Value
 
+from retinue.core import prepared
 from retinue.core.encryption import HoldsSecret, Unreadable
 from teams.scoping import TeamOwned
 
@@ -38,14 +42,28 @@ def scrubbed(text: str, *, team_id: int) -> str:
 
 
 def _stored_secrets(team_id: int) -> Iterator[str]:
-    for model in apps.get_models():
-        if issubclass(model, TeamOwned) and issubclass(model, HoldsSecret):
-            for row in model.objects.of(team_id):
-                with suppress(Unreadable):
-                    value = row.unseal()
-                    with suppress(ValueError):
-                        value = json.loads(value, parse_int=str, parse_float=str)
-                    yield from _words(value, model.secret_keys)
+    holders = _secret_holders()
+    for (position,) in prepared.fetch(_holders_in_use, team_id):
+        for row in holders[position].objects.of(team_id):
+            with suppress(Unreadable):
+                value = row.unseal()
+                with suppress(ValueError):
+                    value = json.loads(value, parse_int=str, parse_float=str)
+                yield from _words(value, row.secret_keys)
+
+
+@cache
+def _secret_holders() -> list[Any]:
+    return [model for model in apps.get_models() if issubclass(model, TeamOwned) and issubclass(model, HoldsSecret)]
+
+
+def _holders_in_use(team_id: int) -> QuerySet[Any, tuple[int]]:
+    """Every new session's title comes through here, and a team has rows in few of these tables."""
+    first, *others = (
+        model.objects.of(team_id).order_by().values_list(Value(position))
+        for position, model in enumerate(_secret_holders())
+    )
+    return cast("QuerySet[Any, tuple[int]]", first.union(*others))
 
 
 def _words(value: object, only: tuple[str, ...]) -> Iterator[str]:

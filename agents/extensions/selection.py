@@ -11,6 +11,7 @@ from pydantic import BaseModel, ValidationError
 from agents.extensions import registry
 from agents.extensions.manifest import Circumstances, Manifest
 from agents.extensions.models import ExtensionChoice
+from retinue.core import prepared
 
 logger = logging.getLogger(__name__)
 
@@ -47,7 +48,7 @@ def enabled(team_id: int, lacking: dict[str, str]) -> dict[str, dict[str, Any]]:
 
 def standings(team_id: int, lacking: dict[str, str]) -> dict[str, Standing]:
     """`lacking` is what no runner can do."""
-    choices = {choice.name: choice for choice in ExtensionChoice.objects.of(team_id)}
+    choices = {choice.name: choice for choice in prepared.fetch(lambda pk: ExtensionChoice.objects.of(pk), team_id)}
     return resolve(registry.installed(), choices, Circumstances(team_id, lacking))
 
 

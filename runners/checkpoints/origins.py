@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from django.conf import settings
 
 from agents.repositories.models import Repository
+from retinue.core import prepared
 from retinue.core.errors import Invalid, Unprocessable
 from retinue.core.git import MIB
 from retinue.core.github_address import read_address, read_ref
@@ -60,7 +61,7 @@ def take_settings(origin: Origin, repository: str) -> None:
 
 
 def origin_of(team_id: int, root_id: str) -> Origin | None:
-    return Origin.objects.of(team_id).filter(pk=root_id).first()
+    return prepared.fetch_one(lambda team, root: Origin.objects.of(team).filter(pk=root), team_id, root_id)
 
 
 def branch_of(root_id: str) -> str:

@@ -9,7 +9,7 @@ from django.db import transaction
 from django.utils import timezone
 from pydantic import BaseModel, Field, ValidationError
 
-from retinue.core import feed
+from retinue.core import feed, prepared
 from retinue.core.interrupt import Interrupt
 from runners.checkpoints import inside, limits
 from runners.checkpoints.listing import Listing
@@ -31,7 +31,9 @@ class _Head(BaseModel):
 
 
 def checkpoint_of(team_id: int, root_id: str) -> Checkpoint | None:
-    return Checkpoint.objects.of(team_id).filter(pk=root_id).defer("content").first()
+    return prepared.fetch_one(
+        lambda team, root: Checkpoint.objects.of(team).filter(pk=root).defer("content"), team_id, root_id
+    )
 
 
 def read_part(checkpoint: Checkpoint, part: str) -> bytes | None:

@@ -2,6 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
+from retinue.core import prepared
 from retinue.core.errors import Forbidden, NotFound
 from retinue.core.text import storable
 from runners.sessions.models import Session
@@ -10,15 +11,24 @@ from teams.access import Actor, Permission
 
 def sessions_visible(actor: Actor) -> QuerySet[Session]:
     actor.require(Permission.USE_SESSIONS)
-    visible = Q(private=False) | Q(starter=actor.user) if actor.user else Q(private=False)
-    return Session.objects.of(actor.team_id).filter(visible)
+    return _visible(actor.team_id, actor.user.pk if actor.user else None)
+
+
+def _visible(team_id: int, user_id: int | None) -> QuerySet[Session]:
+    return Session.objects.of(team_id).filter(Q(private=False) | Q(starter_id=user_id, starter__isnull=False))
 
 
 def session_get(actor: Actor, session_id: str) -> Session:
-    try:
-        return sessions_visible(actor).get(pk=storable(session_id))
-    except Session.DoesNotExist:
-        raise NotFound from None
+    actor.require(Permission.USE_SESSIONS)
+    session = prepared.fetch_one(
+        lambda team_id, user_id, pk: _visible(team_id, user_id).filter(pk=pk),
+        actor.team_id,
+        actor.user.pk if actor.user else None,
+        storable(session_id),
+    )
+    if session is None:
+        raise NotFound
+    return session
 
 
 def can_steer(actor: Actor, session: Session) -> bool:

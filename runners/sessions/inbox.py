@@ -3,9 +3,10 @@
 from datetime import datetime
 
 from django.db import transaction
+from django.db.models import QuerySet
 from django.utils import timezone
 
-from retinue.core import feed
+from retinue.core import feed, prepared
 from retinue.core.errors import Conflict, NotFound
 from runners.sessions import events, scheduling
 from runners.sessions.models import Mail, Session
@@ -25,18 +26,25 @@ WAKES = {
 
 def lock_tree(session: Session) -> bool:
     """Lock the root's row, as every change to a tree's inboxes or statuses does first. False if it is gone."""
-    root = Session.objects.of(session.team_id).filter(pk=session.root_id).select_for_update(no_key=True)
-    return bool(root.values_list("pk"))
+    return bool(prepared.fetch(lambda team, pk: _locking(team, pk).values_list("pk"), session.team_id, session.root_id))
 
 
 def locked(session: Session) -> Session:
     """Return the session as it is now, and keep it so until the transaction ends."""
     if session.pk != session.root_id:
         lock_tree(session)
-    try:
-        return Session.objects.of(session.team_id).select_for_update(no_key=True).get(pk=session.pk)
-    except Session.DoesNotExist:
-        raise NotFound from None
+    current = prepared.fetch_one(_locking, session.team_id, session.pk)
+    if current is None:
+        raise NotFound
+    return current
+
+
+def _locking(team_id: int, session_id: str) -> QuerySet[Session]:
+    return Session.objects.of(team_id).filter(pk=session_id).select_for_update(no_key=True)
+
+
+def mail_of(session: Session) -> list[Mail]:
+    return prepared.fetch(lambda pk: Mail.objects.of(pk).order_by("pk"), session.pk)
 
 
 def post(session: Session, kind: str, data: events.EventData) -> None:
@@ -67,5 +75,5 @@ def send_news(session: Session, news: events.Recorded | events.RequestClosed) ->
 
 
 def unread_messages(session: Session) -> list[events.UserSaid]:
-    waiting = (mail.data for mail in Mail.objects.of(session.pk).filter(kind__in=MESSAGES).order_by("pk"))
+    waiting = (mail.data for mail in mail_of(session) if mail.kind in MESSAGES)
     return [message for message in waiting if isinstance(message, events.UserSaid)]

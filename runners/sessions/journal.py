@@ -8,11 +8,10 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
-from django.db.models import QuerySet
 from django.utils import timezone
 
 from agents.llm.messages import Usage
-from retinue.core import feed
+from retinue.core import feed, prepared
 from retinue.core.errors import Conflict
 from runners.sessions import attachments, events, inbox, log, reports, scheduling, tree
 from runners.sessions.history import History
@@ -82,7 +81,7 @@ class Journal:
 
         What was sent before a cancel is recorded too, so it is not lost; what came after it restarts the session.
         """
-        waiting = list(self._mail().order_by("pk"))
+        waiting = self._mail()
         cancels = [index for index, mail in enumerate(waiting) if mail.kind == Mail.Kind.CANCEL]
         if cancels:
             taken = waiting[: cancels[-1] + 1]
@@ -115,11 +114,11 @@ class Journal:
         if stopped:
             for request_id in list(self.history.open_requests):
                 self.add(events.RequestClosed(request_id=request_id, outcome="withdrawn"))
-        if self._mail().filter(kind__in=inbox.WAKES.get(rest.status, ())).exists():
+        if any(mail.kind in inbox.WAKES.get(rest.status, ()) for mail in self._mail()):
             if stopped:
                 self.add(events.StatusChanged(status=rest.status, error=rest.error))
             rest = Rest(Status.QUEUED)
-        elif rest.status == Status.COMPLETED and tree.children_at_work(self.session).exists():
+        elif rest.status == Status.COMPLETED and tree.children_at_work(self.session):
             rest = Rest(Status.WAITING, WaitingFor.SUBAGENTS)
         self.add(events.StatusChanged(status=rest.status, waiting_for=rest.waiting_for, error=rest.error))
         self._store(
@@ -135,13 +134,12 @@ class Journal:
         if self.session.parent_id and self.session.has_ended:
             reports.report_to_parent(self.session, answer=answer)
 
-    def _mail(self) -> QuerySet[Mail]:
-        mail = Mail.objects.of(self.session.pk)
-        return mail.exclude(pk__in=self._mail_taken) if self._mail_taken else mail
+    def _mail(self) -> list[Mail]:
+        return [mail for mail in inbox.mail_of(self.session) if mail.pk not in self._mail_taken]
 
     def _settle_mail(self, rest: Rest) -> bool:
         """Take the mail that cannot be left for a next run, and return whether it held a cancel."""
-        if rest.status == Status.FAILED or self._mail().filter(kind=Mail.Kind.CANCEL).exists():
+        if rest.status == Status.FAILED or any(mail.kind == Mail.Kind.CANCEL for mail in self._mail()):
             return self.take_mail(follow_ups=inbox.MAX_UNREAD)
         return False
 
@@ -163,13 +161,13 @@ class Journal:
                 case events.RequestClosed(request_id=request_id):
                     PendingRequest.objects.of(session.team_id).filter(pk=request_id).delete()
             # The root's page shows its whole tree's requests.
-            feed.publish_on_commit(Session(pk=session.root_id).topic, {"type": "changed"})
+            feed.publish_on_commit(Session.topic_of(session.root_id), {"type": "changed"})
 
     def _store(self, **fields: Any) -> None:
         session = self.session
         fields = self._changes | fields | {"worked_seconds": self.worked_seconds, "updated_at": timezone.now()}
-        held = Session.objects.of(session.team_id).filter(pk=session.pk, lease_generation=session.lease_generation)
-        if not held.update(**fields):
+        held = {"id": session.pk, "lease_generation": session.lease_generation}
+        if not prepared.update(Session, where=held, values=fields):
             raise LeaseLost
         # Unscoped: each event names its session.
         Event.unscoped.bulk_create(self._events)

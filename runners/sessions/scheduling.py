@@ -18,7 +18,7 @@ from django.db.models.expressions import RawSQL
 from django.utils import timezone
 from kombu.exceptions import OperationalError
 
-from retinue.core import feed
+from retinue.core import feed, prepared
 from retinue.core.ids import new_id
 from runners.sessions.models import Session
 from runners.sessions.states import Status
@@ -59,9 +59,7 @@ def enqueue(session: Session, **fields: Any) -> None:
 
 def announce(session: Session) -> None:
     """Wake a worker for a session that was just queued, unless its team is over the cap."""
-    cap = settings.RETINUE_TEAM_CONCURRENCY
-    busy = Session.objects.of(session.team_id).filter(status__in=(Status.QUEUED, Status.RUNNING))
-    if not busy[cap:].exists():
+    if sum(_busy_counts(session.team_id).values()) <= settings.RETINUE_TEAM_CONCURRENCY:
         transaction.on_commit(partial(wake, session.runner_id))
 
 
@@ -74,15 +72,15 @@ def wake(runner_id: str | None) -> None:
 
 def startable(runner_id: str) -> int:
     """How many sessions the runner could take now."""
-    queued = dict(_queued_for(runner_id).values_list("team_id").annotate(Count("pk")))
+    queued = _queues(runner_id)
     running = _running_by_team() if queued else {}
     cap = settings.RETINUE_TEAM_CONCURRENCY
-    return sum(max(0, min(count, cap - running.get(team_id, 0))) for team_id, count in queued.items())
+    return sum(max(0, min(count, cap - running.get(team_id, 0))) for team_id, count, _ in queued)
 
 
 def claim_next(runner_id: str) -> Session | None:
     """Lease the oldest queued session of the team that has the fewest running."""
-    oldest = dict(_queued_for(runner_id).values_list("team_id").annotate(Min("queued_at")))
+    oldest = {team_id: queued_at for team_id, _, queued_at in _queues(runner_id)}
     running = _running_by_team() if len(oldest) > 1 else {}
     for team_id in sorted(oldest, key=lambda team_id: (running.get(team_id, 0), oldest[team_id])):
         if claimed := _claim(team_id, runner_id):
@@ -94,20 +92,18 @@ def claim_next(runner_id: str) -> Session | None:
 def _claim(team_id: int, runner_id: str) -> Session | None:
     # The team's lock keeps two workers from both taking its last slot, or parts of one workspace.
     lock_team(team_id)
-    sessions = Session.objects.of(team_id)
-    if sessions.filter(status=Status.RUNNING).count() >= settings.RETINUE_TEAM_CONCURRENCY:
+    if _busy_counts(team_id).get(Status.RUNNING, 0) >= settings.RETINUE_TEAM_CONCURRENCY:
         return None
-    queued = _queued_for(runner_id).filter(team_id=team_id).order_by("queued_at", "created_at")
-    session = queued.select_related("snapshot").select_for_update(of=["self"], no_key=True, skip_locked=True).first()
+    session = prepared.fetch_one(_next_in_line, team_id, runner_id, silent_before())
     if session is None:
         return None
     lease: dict[str, Any] = {"runner_id": runner_id}
     if session.runner_id not in (None, runner_id):
         # A new id, so that the old runner's copy is never taken for the workspace again.
         lease["workspace_id"] = new_id()
-        sessions.filter(root_id=session.root_id).update(**lease)
+        Session.objects.of(team_id).filter(root_id=session.root_id).update(**lease)
     lease |= {"status": Status.RUNNING, "due_at": lease_end(), "lease_generation": session.lease_generation + 1}
-    sessions.filter(pk=session.pk).update(**lease)
+    prepared.update(Session, where={"id": session.pk}, values=lease)
     vars(session).update(lease)
     return session
 
@@ -145,10 +141,44 @@ def _unlocked(sessions: QuerySet[Session]) -> list[str]:
     return list(sessions.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[:5000])
 
 
-def _queued_for(runner_id: str) -> QuerySet[Session]:
-    reachable = Q(runner=None) | Q(runner_id=runner_id) | Q(runner__seen_at__lt=silent_before())
+def _queues(runner_id: str) -> list[tuple[int, int, datetime]]:
+    """For each team: how many of its sessions the runner could take, and since when the first has waited."""
+    return prepared.fetch(
+        lambda runner, cutoff: (
+            _queued_for(runner, cutoff).values_list("team_id").annotate(Count("pk"), Min("queued_at"))
+        ),
+        runner_id,
+        silent_before(),
+    )
+
+
+def _next_in_line(team_id: int, runner_id: str, cutoff: datetime) -> QuerySet[Session]:
+    queued = _queued_for(runner_id, cutoff).filter(team_id=team_id).order_by("queued_at", "created_at")
+    return queued.select_related("snapshot").select_for_update(of=["self"], no_key=True, skip_locked=True)[:1]
+
+
+def _queued_for(runner_id: str, cutoff: datetime) -> QuerySet[Session]:
+    reachable = Q(runner=None) | Q(runner_id=runner_id) | Q(runner__seen_at__lt=cutoff)
     return Session.unscoped.filter(reachable, _HAS_ROOM, status=Status.QUEUED)
 
 
 def _running_by_team() -> dict[int, int]:
-    return dict(Session.unscoped.filter(status=Status.RUNNING).values_list("team_id").annotate(Count("pk")))
+    return dict(
+        prepared.fetch(
+            lambda: Session.unscoped.filter(status=Status.RUNNING).values_list("team_id").annotate(Count("pk"))
+        )
+    )
+
+
+def _busy_counts(team_id: int) -> dict[str, int]:
+    return dict(
+        prepared.fetch(
+            lambda pk: (
+                Session.objects.of(pk)
+                .filter(status__in=(Status.QUEUED, Status.RUNNING))
+                .values_list("status")
+                .annotate(Count("pk"))
+            ),
+            team_id,
+        )
+    )

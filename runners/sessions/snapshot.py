@@ -4,6 +4,7 @@ from django.db import transaction
 
 from agents.extensions import selection
 from agents.providers.selection import default_model
+from retinue.core import prepared
 from runners.sessions.configuration import Configuration, EnabledExtension
 from runners.sessions.models import Snapshot
 from runners.worker import capabilities
@@ -25,10 +26,12 @@ def freeze(team: Team) -> Snapshot:
         subagent_set=subagent_set.digest,
     )
     content = configuration.model_dump_json()
-    snapshot, _ = Snapshot.objects.of(team.pk).get_or_create(
-        digest=sha256(content.encode()).hexdigest(),
-        defaults={"team": team, "content": content, "skill_set": skill_set, "subagent_set": subagent_set},
-    )
+    digest = sha256(content.encode()).hexdigest()
+    snapshot = prepared.fetch_one(lambda pk, digest: Snapshot.objects.of(pk).filter(digest=digest), team.pk, digest)
+    if snapshot is None:
+        snapshot = Snapshot(team=team, digest=digest, content=content, skill_set=skill_set, subagent_set=subagent_set)
+        snapshot.save()
+    snapshot.configuration = configuration
     return snapshot
 
 

@@ -9,6 +9,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.db.models.functions import Coalesce, Left
 
+from retinue.core import prepared
 from runners.sessions.models import Session
 from runners.sessions.states import ENDED
 
@@ -44,8 +45,12 @@ def children_of(session: Session) -> QuerySet[Session]:
     return Session.objects.of(session.team_id).filter(parent_id=session.pk)
 
 
-def children_at_work(session: Session) -> QuerySet[Session]:
-    return children_of(session).exclude(status__in=ENDED)
+def children_at_work(session: Session) -> list[Session]:
+    return prepared.fetch(
+        lambda team, pk: Session.objects.of(team).filter(parent_id=pk).exclude(status__in=ENDED),
+        session.team_id,
+        session.pk,
+    )
 
 
 def branches_of(sessions: Collection[Session]) -> dict[str, tuple[Branch, ...]]:
@@ -53,16 +58,25 @@ def branches_of(sessions: Collection[Session]) -> dict[str, tuple[Branch, ...]]:
     # A session that has done nothing yet has no children, and most that are asked about have only just been made.
     started = [session for session in sessions if session.last_seq]
     rows: defaultdict[str, list[dict[str, Any]]] = defaultdict(list)
-    if started:
-        trees = Session.objects.of(started[0].team_id).filter(root_id__in={session.root_id for session in started})
-        children = trees.filter(depth__gt=0).order_by("created_at")
-        for row in children.values("parent_id", *_COLUMNS, excerpt=Left(Coalesce("error", "result"), EXCERPT_LENGTH)):
-            rows[row["parent_id"]].append({name: value for name, value in row.items() if name != "parent_id"})
+    for row in _rows_below(started):
+        rows[row.pop("parent_id")].append(row)
 
     def grow(session_id: str) -> tuple[Branch, ...]:
         return tuple(Branch(**row, branches=grow(row["id"])) for row in rows[session_id])
 
     return {session.pk: grow(session.pk) for session in sessions}
+
+
+def _rows_below(sessions: list[Session]) -> list[dict[str, Any]]:
+    roots = {session.root_id for session in sessions}
+    if len(roots) == 1:  # as for a client that polls
+        return prepared.fetch(lambda team, root: _branch_rows(team, [root]), sessions[0].team_id, sessions[0].root_id)
+    return list(_branch_rows(sessions[0].team_id, roots)) if roots else []
+
+
+def _branch_rows(team_id: int, root_ids: Collection[str]) -> QuerySet[Session, Any]:
+    children = Session.objects.of(team_id).filter(root_id__in=root_ids, depth__gt=0).order_by("created_at")
+    return children.values("parent_id", *_COLUMNS, excerpt=Left(Coalesce("error", "result"), EXCERPT_LENGTH))
 
 
 def total_cost(own: Decimal | None, branches: Collection[Branch]) -> Decimal | None:

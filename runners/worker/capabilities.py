@@ -2,6 +2,7 @@
 
 from django.conf import settings
 
+from retinue.core import prepared
 from runners.sandbox import chromium, find_problem
 from runners.worker.models import Runner, silent_before
 
@@ -17,7 +18,7 @@ def probe() -> dict[str, str]:
 
 def lacking() -> dict[str, str]:
     """What every live runner lacks. While none is live, the one seen last speaks for them."""
-    runners = list(Runner.objects.order_by("-seen_at").values_list("seen_at", "lacking")[:100])
+    runners = prepared.fetch(lambda: Runner.objects.order_by("-seen_at").values_list("seen_at", "lacking")[:100])
     if not runners:
         return {}
     cutoff = silent_before()

@@ -8,7 +8,7 @@ from functools import partial
 from typing import Any
 
 from channels import DEFAULT_CHANNEL_LAYER
-from channels.layers import channel_layers
+from channels.layers import InMemoryChannelLayer, channel_layers
 from django.db import transaction
 from redis import RedisError
 
@@ -29,7 +29,10 @@ def access_topic(team_id: int) -> str:
 
 def publish(topic: str, hint: Hint) -> None:
     """Send a hint, which needs a "type", from any thread and without waiting."""
-    eventloop.submit(_send(topic, hint))
+    layer = channel_layers[DEFAULT_CHANNEL_LAYER]
+    # Most sessions have no viewer, and a process that holds all the viewers can tell.
+    if not isinstance(layer, InMemoryChannelLayer) or topic in layer.groups:
+        eventloop.submit(_send(topic, hint))
 
 
 def publish_on_commit(topic: str, hint: Hint) -> None:

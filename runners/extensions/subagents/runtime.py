@@ -78,7 +78,7 @@ class Subagents(Extension):
 
     def before_finish(self, answer: str) -> Wait | None:
         """The core would wait too, but only after the other extensions had judged work that is still changing."""
-        if self.session.records(STARTED) and tree.children_at_work(self.row).exists():
+        if self.session.records(STARTED) and tree.children_at_work(self.row):
             return Wait(WaitingFor.SUBAGENTS)
         return None
 
@@ -120,7 +120,7 @@ class Subagents(Extension):
         return Result("Sent. Its report will come as a notice.")
 
     def _wait(self, child: Session | None) -> Result | Wait:
-        if child.has_ended if child else not tree.children_at_work(self.row).exists():
+        if child.has_ended if child else not tree.children_at_work(self.row):
             return Result(self._statuses())
         if self.session.has_unread:
             return Result(f"A message came, so the wait was cut short.\n{self._statuses()}")
