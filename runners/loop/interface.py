@@ -81,8 +81,6 @@ class Tool(Generic[Arguments]):
     run: Callable[[Call[Arguments]], Result | Wait]
     # Set where running a call again does no harm, as a tool that waits needs. Reads are always repeated.
     idempotent: bool = False
-    # For a tool with several actions: those of `effects` that one call has. Hooks see only these.
-    effects_of: Callable[[Arguments], frozenset[Effect]] | None = None
     # For a tool of several operations: those of its effects that one call has. Approvals go by these.
     effects_of: Callable[[Arguments], frozenset[Effect]] | None = None
 

@@ -4,7 +4,6 @@ import logging
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import replace
 from itertools import groupby
 from typing import Any
 
@@ -98,8 +97,6 @@ class Toolbox:
         except ValidationError as error:
             faults = (f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors())
             return Deny(f"The call was not run. Correct it and try again. {'; '.join(faults)}")
-        if tool.effects_of:
-            tool = replace(tool, effects=tool.effects_of(arguments))
         position = history.reply.message.calls.index(requested)
         call = Call(f"{self._journal.session.pk}-{history.reply_seq}-{position}", tool, arguments)
         return next(filter(None, (extension.before_tool(call) for extension in self._extensions)), call)

@@ -55,7 +55,7 @@ class Prewalk(Extension):
         return replace(draft, model=ModelChoice.model_validate(self.session.records(PHASE)[-1].data["model"]))
 
     def before_tool(self, call: Call[Any]) -> Deny | Wait | None:
-        if not self.settings.approve_plan or Effect.WRITES not in call.tool.effects:
+        if not self.settings.approve_plan or Effect.WRITES not in call.effects:
             return None
         if self.phase == Phase.REFUSED:
             return Deny("The plan was not approved.")
