@@ -18,6 +18,7 @@ MAX_RESULTS = 200
 MAX_OUTLINE = 1000
 MAX_BYTES = 20_000
 MAX_FILE_BYTES = 5 << 20
+MAX_SEARCHED_WHOLE = 1000  # files
 SECONDS = 20
 
 SUFFIXES = {
@@ -56,9 +57,12 @@ _VALUE = re.compile(
     r"|variable_(declarator|assignment)|assignment|declaration|enum_(variant|constant|entry|member_declaration)|enumerator"
 )
 _NAME = re.compile(r"(\w+_)?identifier|name|constant|word|variable_name|command_name")
+# After a keyword, or heading a block.
 _LIKELY = (
-    r"\b(?:def|class|fn|func|function|fun|type|struct|enum|interface|trait|const|let|var|val|module)\b[^=(\n]{0,40}"
+    r"\b(?:def|class|fn|func|function|fun|type|struct|enum|interface|trait|const|let|var|val|module|define)"
+    r" +(?:\([^)]*\) *)?WORD\b|^[^=(]*\bWORD *\(.*\{\s*$"
 )
+_MORE = "[There are more. Narrow the path.]"
 
 
 def symbols(action: str, name: str, path: str, packages: str) -> str:
@@ -70,11 +74,14 @@ def symbols(action: str, name: str, path: str, packages: str) -> str:
         raise SystemExit("Give the symbol's `name`, such as total or Cart.total.")
     *owners, word = words
     is_definition = action == "definition"
-    found = uses(
-        files_with(word, path, definers_first=is_definition), word, owners[-1:], only_definitions=is_definition
-    )
+    files = files_with(path, "-Fw", "-e", word)
+    if is_definition and len(files) > MAX_SEARCHED_WHOLE:
+        likely = files_with(path, "-P", "-e", _LIKELY.replace("WORD", rf"\Q{word}\E"))
+        if text := bounded(uses(likely, word, owners[-1:], only_definitions=True), MAX_RESULTS, _MORE):
+            return f"{text}\n[{len(files):,} files hold the word, so only the likeliest were parsed. Narrow the path.]"
+    found = uses(files, word, owners[-1:], only_definitions=is_definition)
     nothing = f"No {action} of {name.strip()} in parsed code. Use grep for other files, comments and strings."
-    return bounded(found, MAX_RESULTS, "[There are more. Narrow the path.]") or nothing
+    return bounded(found, MAX_RESULTS, _MORE) or nothing
 
 
 def outline(path: str) -> str:
@@ -184,21 +191,14 @@ def belongs(definer: "SgNode", owner: str) -> bool:
     return any(each and owner in re.findall(r"[\w$]+", each.text()) for each in headings)
 
 
-def files_with(word: str, path: str, *, definers_first: bool) -> list[str]:
+def files_with(path: str, *pattern: str) -> list[str]:
     target, root = locate(path)
     if not os.path.isdir(target):
         return [target] if language_of(target) else []
     within = f"./{literally(os.path.relpath(target, root))}"
-
-    def holding(*pattern: str) -> list[str]:
-        options = ("--no-index", "--exclude-standard", "-lIz", *pattern, "--", within)
-        listed = git(root, "grep", *options, errors=subprocess.DEVNULL, literal=False).communicate()[0]
-        return [f"{root}/{name}" for name in os.fsdecode(listed).split("\0") if language_of(name)]
-
-    files = holding("-Fw", "-e", word)
-    if definers_first and len(files) > MAX_RESULTS:  # time may run out before the last is parsed
-        return list(dict.fromkeys(holding("-P", "-e", rf"{_LIKELY}\b\Q{word}\E\b") + files))
-    return files
+    options = ("--no-index", "--exclude-standard", "-lIz", *pattern, "--", within)
+    listed = git(root, "grep", *options, errors=subprocess.DEVNULL, literal=False).communicate()[0]
+    return [f"{root}/{name}" for name in os.fsdecode(listed).split("\0") if language_of(name)]
 
 
 def language_of(file: str) -> str | None:

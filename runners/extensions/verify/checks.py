@@ -28,6 +28,7 @@ _NOT_FOUND = (126, 127)
 class Check:
     name: str
     command: str
+    is_listed: bool = False  # in the repository's settings
 
     @property
     def is_syntax(self) -> bool:
@@ -60,7 +61,10 @@ def discover(session: SessionView, listing: Listing) -> list[Check]:
         found = _Found.model_validate_json(_call(session, "discover", changed=changed))
     except ValidationError:
         raise SandboxError("The project's checks could not be listed.") from None
-    return [*(Check(*each) for each in found.syntax.items()), *(Check(each, each) for each in found.commands)]
+    return [
+        *(Check(name, command) for name, command in found.syntax.items()),
+        *(Check(each, each) for each in found.commands),
+    ]
 
 
 def run(session: SessionView, check: Check, *, seconds: float) -> Run:
@@ -83,7 +87,9 @@ def run_on_start(session: SessionView, check: Check, *, base: str, seconds: floa
 def _run(session: SessionView, command: str, seconds: float, folder: str, variables: dict[str, str]) -> Run:
     release_connection()
     # Without CI, some test runners watch for changes and never exit. A pipe must not hide a failure.
-    settings = [f"{name}={value}" for name, value in {"CI": "true", **variables}.items()]
+    settings = [
+        f"{name}={value}" for name, value in {"CI": "true", "PYTHONDONTWRITEBYTECODE": "1", **variables}.items()
+    ]
     outcome = session.sandbox.run(
         ["env", "-C", folder, *settings, "bash", "-o", "pipefail", "-c", command],
         call_id=new_id(),

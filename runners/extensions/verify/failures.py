@@ -2,7 +2,8 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
 
 _NAMES_A_FAILURE = re.compile(
     r"\b(?:FAIL|FAILED|ERROR|not ok|panicked|[Ee]rror|\w{1,60}(?:Error|Exception))\b|[✖✕✗●]|^E  |^\s*\d+\) "
@@ -25,6 +26,13 @@ def marks_of(output: str) -> list[str]:
 
 def adds_to(marks: Sequence[str], earlier: Sequence[str]) -> list[str]:
     return list(Counter(marks) - Counter(earlier))
+
+
+def mentions(output: str, paths: Iterable[str]) -> bool:
+    """Whether it speaks of one of the files, as test_cart does of cart.py."""
+    words = set(re.findall(r"[^\W_]{3,}", output.casefold()))
+    names = (set(re.findall(r"[^\W_]+", PurePosixPath(path).stem.casefold())) for path in paths)
+    return any(name and name <= words for name in names)
 
 
 def returns(marks: Sequence[str], earlier: Sequence[str]) -> bool:

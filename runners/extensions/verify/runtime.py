@@ -7,11 +7,12 @@ from typing import Any
 from agents.rules.models import Approvals
 from agents.rules.services import rules_in_force
 from retinue.core.text import storable
+from runners.checkpoints.models import Checkpoint
 from runners.checkpoints.origins import origin_of
 from runners.checkpoints.saving import checkpoint_of
 from runners.extensions.verify import Settings, checks, ladder
 from runners.extensions.verify.checks import Check, Run
-from runners.extensions.verify.failures import adds_to
+from runners.extensions.verify.failures import adds_to, mentions
 from runners.extensions.verify.ladder import Attempt, Step
 from runners.loop.interface import Call, Draft, Extension, SendBack, Wait
 from runners.publishing.receipt import CHECK_RECORD
@@ -40,10 +41,14 @@ class Verify(Extension):
         return "When you answer after changing files, the project's checks are run, and a failure comes back to you."
 
     def before_request(self, draft: Draft) -> Draft:
-        if draft.request.from_person and (self._of_round(ATTEMPT) or self._of_round(ASKED)):
+        if not draft.request.from_person:
+            return draft
+        if self._of_round(ATTEMPT) or self._of_round(ASKED):
             for asked in self._of_round(ASKED):
                 self._ask(asked["key"], Need.model_validate(asked["need"]), PATIENCE)  # which withdraws it
             self._close()
+        elif self._of_round(TOLD_OLD):
+            self._close(self.session.records(CLOSED)[-1].data["tree"])
         return draft
 
     def before_tool(self, call: Call[Any]) -> None:
@@ -81,12 +86,12 @@ class Verify(Extension):
             return None
         origin = origin_of(session.team_id, session.root_id)
         try:
-            listed = [Check(each, each) for each in origin.checks] if origin else []
+            listed = [Check(each, each, is_listed=True) for each in origin.checks] if origin else []
             wanted = listed or checks.discover(session, saved.listing)
             allowed = self._permission(wanted, saved.tree)
             if allowed is not True:
                 return allowed or None
-            return self._check(wanted, answer, saved.tree, origin.commit if origin else "", may_send_back=not is_same)
+            return self._check(wanted, answer, saved, origin.commit if origin else "", may_send_back=not is_same)
         except SandboxError as error:
             self._conclude(Verification.NOT_CHECKED, "", str(error))
             return None
@@ -117,7 +122,7 @@ class Verify(Extension):
         return False
 
     def _check(
-        self, wanted: Sequence[Check], answer: str, tree: str, base: str, *, may_send_back: bool
+        self, wanted: Sequence[Check], answer: str, saved: Checkpoint, base: str, *, may_send_back: bool
     ) -> SendBack | Wait | None:
         old: list[tuple[Check, Run]] = []
         unusable = []
@@ -131,6 +136,9 @@ class Verify(Extension):
             if run.exit_code != 0 or not check.is_syntax:
                 facts = {"command": check.name, "exit_code": run.exit_code, "failed_before": is_old}
                 self.session.record(CHECK_RECORD, facts | {"output": excerpt})
+            if is_old and may_send_back and any(check.name in each["checks"] for each in self._of_round(TOLD_OLD)):
+                # Told of it, the agent went on editing, so it has taken the failure on.
+                return self._escalate(check, run, answer, [])
             if is_old and run.gave_verdict:
                 old.append((check, run))
             elif is_old:
@@ -141,11 +149,15 @@ class Verify(Extension):
                 self._conclude(Verification.FAILED, self._tree(), f"{check.name} fails.")
                 return None
         only_syntax = all(check.is_syntax for check in wanted)
-        tree = tree if only_syntax else self._tree()
+        tree = saved.tree if only_syntax else self._tree()
         if old:
             names = ", ".join(check.name for check, _ in old)
             self._conclude(Verification.FAILED, tree, f"Nothing new fails, but {names} failed before this session too.")
-            return self._tell_once(old)
+            changed = [file.path for file in saved.listing.files]
+            # A check that was only guessed often fails for want of a set-up, which is not worth a turn.
+            return self._tell_once(
+                [(check, run) for check, run in old if check.is_listed or mentions(run.output, changed)]
+            )
         if unusable:
             self._conclude(Verification.NOT_CHECKED, tree, f"{', '.join(unusable)} cannot run to its end here.")
             return None
@@ -196,6 +208,7 @@ class Verify(Extension):
             self._conclude(Verification.FAILED, attempt.tree, f"{attempt.check} still fails.")
             return None
         self._close()
+        self._note_told([attempt.check])
         return SendBack(
             f"The check still fails. Asked how to go on, the person said: {ending.answers[0]} {ending.note}"
         )
@@ -203,9 +216,12 @@ class Verify(Extension):
     def _tell_once(self, old: Sequence[tuple[Check, Run]]) -> SendBack | None:
         told = {name for each in self.session.records(TOLD_OLD) for name in each.data["checks"]}
         if untold := [(check, run) for check, run in old if check.name not in told]:
-            self.session.record(TOLD_OLD, {"checks": [check.name for check, _ in untold]}, internal=True)
+            self._note_told([check.name for check, _ in untold])
             return SendBack("\n".join(ladder.failed_before(*each) for each in untold))
         return None
+
+    def _note_told(self, names: list[str]) -> None:
+        self.session.record(TOLD_OLD, {"round": self._round, "checks": names}, internal=True)
 
     def _ask(self, key: str, need: Need, patience: timedelta) -> RequestClosed | Wait:
         if not any(each["key"] == key for each in self._of_round(ASKED)):

@@ -9,7 +9,7 @@ import subprocess
 from collections.abc import Iterator
 from pathlib import Path
 
-from runners.checkpoints.script import PROJECT, STORE, Failed, git
+from runners.checkpoints.script import PROJECT, STORE, Failed, git, paths
 
 MAX_PARSED = 500
 # Files in these are often broken on purpose.
@@ -111,6 +111,9 @@ def copy_start(base: str, folder: str) -> str:
     subprocess.run(["cp", "-a", "--reflink=auto", PROJECT, copy], check=True)
     index = shutil.copy(STORE / "index", folder)
     try:
+        # Python would trust what it compiled from a file of the same size, written in the same second.
+        for changed in paths("diff-index", "--cached", "--name-only", base):
+            shutil.rmtree((copy / os.fsdecode(changed)).with_name("__pycache__"), ignore_errors=True)
         git("read-tree", "--reset", "-u", base, GIT_WORK_TREE=str(copy), GIT_INDEX_FILE=str(index))
     except Failed as failure:
         raise SystemExit(str(failure)) from None

@@ -45,7 +45,7 @@ def call_inside(
     return session.sandbox.run(
         [*PYTHON, "-c", _CALL],
         call_id=call_id,
-        stdin=marshal.dumps((codes, function, values)),  # type: ignore[arg-type]
+        stdin=marshal.dumps((codes, function, values)),
         timeout=timeout,
         interrupt=session.interrupt,
         max_output=max_output,

@@ -76,7 +76,7 @@ class Program:
     modules: Sequence[str]  # the one with the functions, then every other of Retinue's that it imports
     seconds: float
 
-    def call(self, session: SessionView, function: str, **arguments: Any) -> Reply:
+    def call(self, session: SessionView, function: str, /, **arguments: Any) -> Reply:
         """Raises SandboxError if there is no reply."""
         code = {name: compiled(*name.rsplit(".", 1)) for name in self.modules}
         outcome = session.sandbox.run(

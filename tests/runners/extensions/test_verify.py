@@ -62,7 +62,7 @@ def test_a_claim_of_success_over_a_new_failure_shows_as_failed(model, worker, ap
 
 
 def test_an_old_failure_is_told_apart_once_and_a_mended_one_is_verified(model, worker, api, shop):
-    shop()
+    shop(checks=CHECK)
     note = call("write", path="NOTES.md", content="Hello")
     model.script("go", note, say("Noted."), say("It failed before."), MEND, say("Mended."), say("Yes."))
     session = api.run("go", repository=SHOP)
@@ -73,6 +73,30 @@ def test_an_old_failure_is_told_apart_once_and_a_mended_one_is_verified(model, w
         api.message(session["id"], text)
         assert api.wait(session["id"])["verification"] == "verified"
     assert len(records(api, session["id"], "check.finished")) == 2
+
+
+def test_an_old_failure_goes_back_if_it_concerns_the_changes_and_escalates_once_taken_on(model, worker, api, shop):
+    model.script("aside", call("write", path="NOTES.md", content="Hello"))
+    assert api.run("aside", repository=SHOP)["verification"] == "failed"
+    assert len(model.requests_for("aside")) == 2
+
+    futile = call("bash", command="echo '# Surely.' >> cart.py"), say("Mended.")
+    model.script("mend", *futile * 3, MEND)
+    session = api.run("mend", repository=SHOP)
+
+    assert [each["step"] for each in records(api, session["id"], "verify.escalated")] == ["fix", "switch"]
+    assert session["verification"] == "verified"
+
+
+def test_a_message_withdraws_the_question_and_starts_anew(model, worker, api):
+    model.script("go", BREAK)
+    session = api.wait(api.start("go"), "waiting")["id"]
+    api.message(session, "Try again.")
+    eventually(lambda: len(api.events(session, "request.opened")) == 2)
+    reply(api, session, answers=["Stop here"])
+
+    assert (api.wait(session)["status"], api.session(session)["verification"]) == ("completed", "failed")
+    assert [each["data"]["outcome"] for each in api.events(session, "request.closed")] == ["withdrawn", "answered"]
 
 
 def test_the_starting_state_does_not_see_the_changes_through_a_path(model, worker, api, shop, github):

@@ -172,7 +172,7 @@ def open_text_file(path: str) -> io.BufferedReader:
     if start.startswith((b"\xff\xfe", b"\xfe\xff")):
         raise SystemExit(f"{path} is UTF-16 text. Convert it with `iconv -f UTF-16 -t UTF-8` in bash.")
     # A stray NUL does not make a file binary.
-    if start.count(0) > 2 + len(start) // 1000:
+    if start.count(0) > 2 + len(start) // 1000 or start.startswith(b"%PDF-"):
         raise SystemExit(f"{path} is a binary file. Inspect it with bash.")
     return file
 

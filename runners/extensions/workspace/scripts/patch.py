@@ -106,7 +106,8 @@ def patched(data: bytes, hunks: list[Hunk], path: str) -> bytes:
         place = locate(shown, done, hunks[number:], f"{path}, hunk {number + 1}")
         pieces += raw[done:place]
         newline = line_end_at(raw[min(place, len(raw) - 1)], 0) if raw else "\n"
-        done, added = place, []
+        done = place
+        added: list[str] = []
         # The None ends the last run of changes.
         for line in [*hunk.lines, None]:
             if line is None or line[0] == " ":
