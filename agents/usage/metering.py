@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
+from django.db import transaction
 from django.utils import timezone
 
 from agents.llm.failures import ModelFailure
@@ -17,6 +18,7 @@ from agents.providers.setup import Setup, setup_for
 from agents.usage import budgets, sizes
 from agents.usage.budgets import Budget, BudgetSpent
 from agents.usage.models import UsageRecord
+from retinue.core import prepared
 from retinue.core.interrupt import Interrupt, Interrupted
 
 USUAL_OUTPUT = 32_000
@@ -161,4 +163,5 @@ class _Meter:
         if self.record.pk:
             budgets.release(self.record, keep=True)
         else:
-            self.record.save()
+            with transaction.atomic():
+                prepared.insert(self.record)

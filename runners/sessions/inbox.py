@@ -49,7 +49,7 @@ def mail_of(session: Session) -> list[Mail]:
 
 def post(session: Session, kind: str, data: events.EventData) -> None:
     """Add mail to a session that the caller has locked."""
-    Mail(session=session, kind=kind, type=data.type, body=data.body()).save()
+    prepared.insert(Mail(session=session, kind=kind, type=data.type, body=data.body()))
     feed.publish_on_commit(session.topic, {"type": "changed"})
 
 

@@ -77,15 +77,18 @@ class Journal:
         )
 
     def take_mail(self, *, follow_ups: int = 0) -> bool:
-        """Move mail into the log, with at most so many queued follow-ups. Return whether it held a cancel.
+        """Move mail into the log, with at most so many queued follow-ups. Return whether it is cancelled.
 
         What was sent before a cancel is recorded too, so it is not lost; what came after it restarts the session.
         """
         waiting = self._mail()
         cancels = [index for index, mail in enumerate(waiting) if mail.kind == Mail.Kind.CANCEL]
-        if cancels:
-            taken = waiting[: cancels[-1] + 1]
+        if cancels or self.history.is_cancelling:
+            taken = waiting[: max(cancels, default=-1) + 1]
         else:
+            first = next((mail.kind for mail in waiting if mail.kind in inbox.MESSAGES), None)
+            if self.history.ending and first == Mail.Kind.QUEUE:
+                follow_ups = max(follow_ups, 1)  # the work that it was to follow has been stopped
             left = [mail for mail in waiting if mail.kind == Mail.Kind.QUEUE][follow_ups:]
             taken = [mail for mail in waiting if mail not in left]
         for mail in taken:
@@ -93,7 +96,7 @@ class Journal:
             self._mail_taken.append(mail.pk)
             if mail.kind in inbox.MESSAGES:
                 self._working_since = time.monotonic()
-        return bool(cancels)
+        return self.history.is_cancelling
 
     def commit(self) -> None:
         if self._events:
@@ -169,8 +172,7 @@ class Journal:
         held = {"id": session.pk, "lease_generation": session.lease_generation}
         if not prepared.update(Session, where=held, values=fields):
             raise LeaseLost
-        # Unscoped: each event names its session.
-        Event.unscoped.bulk_create(self._events)
+        prepared.insert(*self._events)
         self._store_requests()
         if self._mail_taken:
             Mail.objects.of(session.pk).filter(pk__in=self._mail_taken).delete()

@@ -9,7 +9,7 @@ from django.db import transaction
 from agents.providers.choice import ModelChoice
 from agents.providers.picking import model_pick
 from agents.providers.selection import context_window
-from retinue.core import feed
+from retinue.core import feed, prepared
 from retinue.core.errors import Conflict, Invalid
 from retinue.core.ids import new_id
 from retinue.core.text import storable
@@ -104,7 +104,7 @@ def _create(
         waiting_for=None if prompt else WaitingFor.PROMPT,
     )
     _check_length(prompt, session, attr="prompt")
-    session.save(force_insert=True)
+    prepared.insert(session)
     origin_create(session, source)
     if prompt:
         said = events.UserSaid(text=prompt, files=attach(session, files), author=actor.label)

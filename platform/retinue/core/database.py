@@ -1,6 +1,7 @@
 """A few database connections serve many sessions and viewers, as long as none is held while waiting."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from typing import ParamSpec, TypeVar
@@ -13,9 +14,16 @@ T = TypeVar("T")
 # Some views wait for a provider or a git host, so there are more threads than connections.
 _threads = ThreadPoolExecutor(max_workers=64, thread_name_prefix="request")
 
+# Python runs one thread at a time. Dozens of requests at once would each be slower, and would starve the transaction
+# that sessions are waiting behind. A request that blocks unannounced delays the others by the patience at most.
+_PATIENCE_SECONDS = 0.5
+_turns = threading.Semaphore(2)
+_this_thread = threading.local()
+
 
 def release_connection() -> None:
-    """Give a pooled connection back. Call this before blocking."""
+    """Give a pooled connection back, and a request's turn. Call this before blocking."""
+    _pass_turn()
     if connection.settings_dict["CONN_MAX_AGE"] == 0 and not connection.in_atomic_block:
         connection.close()
 
@@ -24,9 +32,16 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     """Run code that uses the database without blocking the event loop."""
 
     def run() -> T:
+        _this_thread.has_turn = connection.vendor == "sqlite" and _turns.acquire(timeout=_PATIENCE_SECONDS)
         try:
             return work(*args, **kwargs)
         finally:
+            _pass_turn()
             close_old_connections()
 
     return await asyncio.get_running_loop().run_in_executor(_threads, run)
+
+
+def _pass_turn() -> None:
+    if vars(_this_thread).pop("has_turn", False):
+        _turns.release()

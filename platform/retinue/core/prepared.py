@@ -44,6 +44,24 @@ def update(model: type[Model], *, where: Mapping[str, Any], values: Mapping[str,
         return int(cursor.rowcount)
 
 
+def insert(*rows: Model) -> None:
+    """Store new rows of one model. A key that the database generates is not read back."""
+    model: type = type(rows[0])
+    sql, fields = _insert_statement(model)
+    with connection.cursor() as cursor:
+        values = [[field.get_db_prep_save(field.pre_save(row, True), cursor.db) for field in fields] for row in rows]
+        cursor.executemany(sql, values)
+    for row in rows:
+        row._state.adding, row._state.db = False, DEFAULT_DB_ALIAS
+
+
+@cache
+def _insert_statement(model: Any) -> tuple[str, list[Any]]:
+    fields = [field for field in model._meta.concrete_fields if field is not model._meta.auto_field]
+    columns = ", ".join(f'"{field.column}"' for field in fields)
+    return f'INSERT INTO "{model._meta.db_table}" ({columns}) VALUES ({", ".join(["%s"] * len(fields))})', fields
+
+
 @cache
 def _update_statement(model: Any, changed: tuple[str, ...], matched: tuple[str, ...]) -> tuple[str, list[Any]]:
     fields = [model._meta.get_field(name) for name in (*changed, *matched)]
