@@ -26,6 +26,7 @@ class History:
         self.commands: list[events.UserSaid] = []
         # How the session last ended, until it has a message to act on.
         self.ending: events.StatusChanged | None = None
+        self.is_cancelling = False  # a cancel has been read, and the session has yet to end
 
         self.reply: events.AssistantSaid | None = None
         self.reply_seq = 0
@@ -59,7 +60,9 @@ class History:
                 self.rewrites += 1
                 self.counted_tokens, self.overflowed = 0, False
             case events.StatusChanged() if event.status in ENDED:
-                self.ending, self.commands = event, []
+                self.ending, self.commands, self.is_cancelling = event, [], False
+            case events.CancelRequested():
+                self.is_cancelling = True
             case events.StatusChanged(status=Status.WAITING):
                 self.ending = None
             case events.UserSaid() if event.command:

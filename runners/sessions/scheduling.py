@@ -99,9 +99,14 @@ def _claim(team_id: int, runner_id: str) -> Session | None:
         return None
     lease: dict[str, Any] = {"runner_id": runner_id}
     if session.runner_id not in (None, runner_id):
+        tree = Session.objects.of(team_id).filter(root_id=session.root_id)
+        # Whoever holds the root may be waiting for this session's row, so waiting here would deadlock.
+        if not _unlocked(tree.filter(pk=session.root_id)):
+            return None
         # A new id, so that the old runner's copy is never taken for the workspace again.
         lease["workspace_id"] = new_id()
-        Session.objects.of(team_id).filter(root_id=session.root_id).update(**lease)
+        tree.update(**lease)
+        _requeue(tree.filter(status=Status.RUNNING))
     lease |= {"status": Status.RUNNING, "due_at": lease_end(), "lease_generation": session.lease_generation + 1}
     prepared.update(Session, where={"id": session.pk}, values=lease)
     vars(session).update(lease)
@@ -131,7 +136,7 @@ def _requeue(sessions: QuerySet[Session]) -> None:
     with transaction.atomic():
         due = _unlocked(sessions)
         Session.unscoped.filter(pk__in=due).update(
-            status=Status.QUEUED, waiting_for=None, due_at=None, lease_generation=F("lease_generation") + 1
+            status=Status.QUEUED, waiting_for=None, error=None, due_at=None, lease_generation=F("lease_generation") + 1
         )
         for session_id in due:
             feed.publish_on_commit(Session.topic_of(session_id), {"type": "changed"})

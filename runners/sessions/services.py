@@ -191,6 +191,9 @@ def session_delete(*, actor: Actor, session: Session) -> None:
     if session.parent_id:
         raise Invalid("A subagent's session is deleted with the session that started it.")
     session = inbox.locked(session)
+    # A child's worker writes without the root's lock, and would leave rows that the deletion has not seen.
+    tree = Session.objects.of(session.team_id).filter(root_id=session.pk)
+    list(tree.select_for_update().order_by("-depth").values_list("pk"))
     audit.record(actor=actor, action="session.deleted", target=session.pk)
     feed.publish_on_commit(session.topic, {"type": "changed"})
     session.delete()

@@ -4,10 +4,10 @@ import pytest
 from django.utils import timezone
 
 from runners.models import Event, Runner, Session, Snapshot
-from runners.sessions import events, scheduling, snapshot
+from runners.sessions import events, inbox, scheduling, snapshot
 from runners.sessions.journal import Journal, LeaseLost, Rest
-from runners.sessions.services import session_create, session_delete, session_send
-from runners.sessions.states import Status
+from runners.sessions.services import session_cancel, session_create, session_delete, session_send
+from runners.sessions.states import Mode, Status, WaitingFor
 from teams.members import member_remove
 
 pytestmark = pytest.mark.usefixtures("model")
@@ -79,6 +79,49 @@ def test_releasing_the_lease_rechecks_the_inbox(start, actor_as):
     assert claim() == session
 
 
+def test_a_cancel_outlasts_the_worker_that_read_it(start, actor_as):
+    session = start()
+    killed = Journal(claim())
+    session_cancel(actor=actor_as("member"), session=session)
+    killed.take_mail()
+    killed.commit()
+    scheduling.requeue_orphans("one")
+    session_send(actor=actor_as("member"), session=session, text="Something else")
+
+    journal = Journal(claim())
+    assert journal.take_mail()
+    journal.release(Rest(Status.CANCELLED))
+
+    journal = Journal(claim())
+    assert not journal.take_mail()
+    assert journal.history.messages[-1].text == "Something else"
+
+
+def test_a_follow_up_sent_after_a_cancel_does_not_wait_behind_the_cancelled_work(start, actor_as):
+    session = start()
+    journal = Journal(claim())
+    session_cancel(actor=actor_as("member"), session=session)
+    for text in ("Do this instead", "And then this"):
+        session_send(actor=actor_as("member"), session=session, text=text, mode=Mode.QUEUE)
+    journal.release(Rest(Status.QUEUED))
+
+    journal = Journal(claim())
+    journal.take_mail()
+    journal.take_mail()
+
+    assert [message.text for message in journal.history.messages] == ["Go", "Do this instead"]
+
+
+def test_a_wait_that_is_over_leaves_no_error(start):
+    start()
+    journal = Journal(claim())
+    journal.take_mail()
+    journal.release(Rest(Status.WAITING, WaitingFor.BUDGET, timezone.now(), error="The budget is reserved."))
+    scheduling.requeue_due()
+
+    assert claim().error is None
+
+
 def test_a_session_follows_its_workspace_until_that_runner_is_silent(start):
     start()
     first = claim("one")
@@ -107,3 +150,15 @@ def test_a_snapshot_stays_exactly_as_long_as_a_session_uses_it(start, actor_as):
     session_delete(actor=actor_as("member"), session=session)
     snapshot.collect_unused()
     assert not Snapshot.unscoped.exists()
+
+
+def test_news_does_not_cut_short_the_pause_that_a_provider_asked_for(start):
+    session, news = start(), events.Recorded(kind="tasks.changed")
+    journal = Journal(claim())
+    journal.take_mail()
+
+    inbox.send_news(session, news)
+    journal.release(Rest(Status.WAITING, WaitingFor.PROVIDER, timezone.now() + timedelta(minutes=1)))
+    inbox.send_news(session, news)
+
+    assert claim() is None
