@@ -2,9 +2,10 @@
 
 import logging
 import threading
+from contextlib import suppress
 from functools import partial
 
-from django.db import DatabaseError
+from django.db import DatabaseError, DataError, IntegrityError, InterfaceError
 
 from retinue.core.interrupt import Interrupt, Interrupted
 from runners.checkpoints.inside import WorkspaceFault
@@ -36,13 +37,25 @@ class Run:
             journal.add(events.StatusChanged(status=Status.RUNNING))
             rest = self._work(journal, keeper, stopping)
             journal.release(rest)
+            logger.info("The session is %s.", self.session.status)
         except LeaseLost:
             logger.info("Session %s was deleted or taken over.", self.session.pk)
-        except DatabaseError:
-            logger.exception("Session %s cannot be saved. It resumes when its lease lapses.", self.session.pk)
+        except Exception as error:
+            if isinstance(error, DatabaseError | InterfaceError) and not isinstance(error, DataError | IntegrityError):
+                logger.exception("Session %s cannot be saved. It resumes when its lease lapses.", self.session.pk)
+            else:
+                logger.exception("Session %s made a step that cannot be stored.", self.session.pk)
+                self._fail_as_stored()
         else:
             if self.session.status == Status.CANCELLED and not self.session.parent_id:
                 workspaces.stop(self.session.workspace_id)
+
+    def _fail_as_stored(self) -> None:
+        """Left to its lease, it would make the same step, and pay for the same model call, again and again."""
+        held = Session.objects.of(self.session.team_id).filter(pk=self.session.pk, lease_generation=self.generation)
+        if stored := held.first():
+            with suppress(LeaseLost):
+                Journal(stored).release(Rest(Status.FAILED, error=UNEXPECTED))
 
     def _work(self, journal: Journal, keeper: Keeper, stopping: threading.Event) -> Rest:
         session = self.session

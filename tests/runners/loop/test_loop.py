@@ -205,3 +205,9 @@ def test_a_dead_key_fails_at_once_and_a_message_resumes(api, model):
     assert (session["status"], len(model.requests_for("Go"))) == ("failed", 1)
     api.message(session["id"], "Try again")
     assert api.wait(session["id"])["error"] is None
+
+
+def test_a_made_up_tool_name_does_not_spoil_the_next_request(api, model):
+    model.script("Go", call("no such.tool!"))
+
+    assert api.run("Go")["result"] == "Done."

@@ -54,3 +54,13 @@ def test_without_a_sandbox_the_agent_has_no_workspace_tools(api, model, start_wo
     assert session["result"] == "I cannot."
     assert "bash" not in model.requests[0].tool_names
     assert "no tool named bash" in api.results(session["id"])[0]["text"]
+
+
+def test_a_step_that_can_never_be_stored_fails_the_session_instead_of_repeating(api, model, worker, monkeypatch):
+    with monkeypatch.context() as broken:
+        broken.setattr("runners.sessions.journal.Journal.charge", lambda self, *_: self.change(input_tokens=None))
+        session = api.wait(api.start("Go"), seconds=8)
+    assert (session["status"], len(model.requests)) == ("failed", 1)
+
+    api.message(session["id"], "Again")
+    assert api.wait(session["id"])["result"] == "Done."
