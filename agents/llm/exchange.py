@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable
+from contextlib import suppress
 
 from pydantic_ai import messages as ai
 from pydantic_ai.direct import model_request_stream
@@ -12,7 +13,7 @@ from agents.llm.endpoint import Endpoint
 from agents.llm.failures import FailureKind, ModelFailure
 from agents.llm.messages import Delta, Reply, Request
 from agents.llm.prefix import Draft
-from agents.llm.replies import reply_from
+from agents.llm.replies import message_from, reply_from
 from agents.llm.transport import Call, current_call
 from agents.llm.wires.base import Connector
 from retinue.core import eventloop, http
@@ -63,6 +64,7 @@ async def _ask(draft: Draft, call: Call, on_delta: Callable[[list[Delta]], None]
     """Returns a failure instead of raising it, so that the SDK's error, which may quote the key, is not chained."""
     current_call.set(call)
     batcher = DeltaBatcher(on_delta) if on_delta else None
+    event = None
     try:
         async with model_request_stream(
             draft.connector.model,
@@ -77,10 +79,12 @@ async def _ask(draft: Draft, call: Call, on_delta: Callable[[list[Delta]], None]
         if batcher:
             batcher.flush()
         return reply_from(stream.get(), draft.endpoint)
-    except ModelFailure as unfinished:
-        return unfinished
     except Exception as error:  # a team's endpoint can answer anything, and the SDKs then raise anything
-        return failure_from(error, draft.endpoint)
+        failed = error if isinstance(error, ModelFailure) else failure_from(error, draft.endpoint)
+        if event is not None:
+            with suppress(Exception):  # the fault may lie in these very parts
+                failed.fragment = message_from(stream.get(), draft.endpoint)
+        return failed
     finally:
         if batcher:
             batcher.stop()

@@ -1,5 +1,7 @@
 from enum import StrEnum
 
+from agents.llm.messages import AssistantMessage
+
 
 class FailureKind(StrEnum):
     RATE_LIMITED = "rate_limited"
@@ -19,6 +21,7 @@ class ModelFailure(Exception):
         super().__init__(message)
         self.kind = kind
         self.retry_after = retry_after
+        self.fragment: AssistantMessage | None = None  # what the model had written by then, which is billed
 
     @property
     def transient(self) -> bool:

@@ -23,7 +23,7 @@ def reply_from(response: ai.ModelResponse, endpoint: Endpoint) -> Reply:
         raise failure(FailureKind.OVERLOADED, endpoint, "The model gave up in the middle of its reply.")
     usage = response.usage
     return Reply(
-        AssistantMessage(model=endpoint.ref, parts=_parts(response)),
+        message_from(response, endpoint),
         Usage(
             input_tokens=usage.input_tokens,
             output_tokens=usage.output_tokens,
@@ -32,6 +32,10 @@ def reply_from(response: ai.ModelResponse, endpoint: Endpoint) -> Reply:
         ),
         _STOPS.get(response.finish_reason or "", Stop.DONE),
     )
+
+
+def message_from(response: ai.ModelResponse, endpoint: Endpoint) -> AssistantMessage:
+    return AssistantMessage(model=endpoint.ref, parts=_parts(response))
 
 
 def _parts(response: ai.ModelResponse) -> tuple[Text | Thinking | ToolCall, ...]:

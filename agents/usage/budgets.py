@@ -8,6 +8,7 @@ from decimal import Decimal
 from django.db import transaction
 from django.utils import timezone
 
+from agents.llm.messages import Usage
 from agents.providers.catalog import Price
 from agents.providers.models import TeamPreferences
 from agents.providers.prices import MILLION, highest_cost
@@ -115,7 +116,7 @@ def release(record: UsageRecord, *, keep: bool) -> None:
     """End a hold: store what `record` now says, or forget a call that cost nothing."""
     _held_here.discard(record.pk)
     hold = UsageRecord.objects.of(record.team_id).filter(pk=record.pk, tallied=False)
-    counts = ("input_tokens", "output_tokens", "cache_read_tokens", "cache_write_tokens", "cost", "estimated")
+    counts = (*Usage.model_fields, "cost", "cache_saving", "estimated")
     if not keep:
         hold.delete()
     elif not hold.update(held_until=None, **{name: getattr(record, name) for name in counts}):

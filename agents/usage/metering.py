@@ -19,11 +19,13 @@ from agents.usage import budgets, sizes
 from agents.usage.budgets import Budget, BudgetSpent
 from agents.usage.models import UsageRecord
 from retinue.core import prepared
-from retinue.core.interrupt import Interrupt, Interrupted
+from retinue.core.interrupt import Interrupt
 
 USUAL_OUTPUT = 32_000
 # Near the end of a budget a reply may be held to less than usual, but below this it would be of no use.
 LEAST_OUTPUT = 2_048
+# A team's endpoint can report anything. A count beyond this is taken for none.
+MOST_COUNTED = 100_000_000
 
 
 @dataclass(frozen=True)
@@ -69,10 +71,10 @@ def metered_call(
         limited = replace(request, max_output_tokens=output_limit)
         reply = call_model(payer.team_id, account, model.name, limited, on_delta=watch, interrupt=interrupt)
     except BaseException as error:
+        if isinstance(error, ModelFailure) and error.fragment:
+            meter.streamed = sizes.message_bytes([error.fragment])
         # Providers bill a call that is dropped halfway, and do not bill one that they refuse.
-        meter.abandon(
-            billed=isinstance(error, Interrupted) or meter.streamed > 0 or not isinstance(error, ModelFailure)
-        )
+        meter.abandon(billed=meter.streamed > 0 or not isinstance(error, ModelFailure))
         raise
     return Metered(meter.settle(reply), meter.record.cost, account.window(model.name))
 
@@ -116,7 +118,7 @@ class _Meter:
         return budgets.reserve(record, applying, input_tokens=bound, least=least, most=most, price=price)
 
     def settle(self, reply: Reply) -> Reply:
-        if reply.usage.input_tokens:
+        if reply.usage.input_tokens and all(0 <= count <= MOST_COUNTED for _, count in reply.usage):
             sizes.remember(self.conversation, self.request, reply.usage.input_tokens)
             self._count(reply.usage, estimated=False)
         else:

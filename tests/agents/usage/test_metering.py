@@ -6,7 +6,7 @@ from agents.llm.failures import ModelFailure
 from agents.providers.selection import default_model
 from retinue.core.interrupt import Interrupt, Interrupted
 from tests.fixtures.providers import ask, turns
-from tests.servers.model import Tokens, cut, fail, held, say
+from tests.servers.model import Tokens, call, cut, fail, held, say
 
 
 @pytest.fixture
@@ -71,6 +71,34 @@ def test_a_call_that_is_dropped_halfway_is_estimated(team, model):
         ask(team, "Cut " * 100)
 
     assert [(record.estimated, record.input_tokens) for record in turns(team)] == [(True, 108)] * 2
+
+
+def test_a_stream_cut_inside_a_call_is_estimated(team, model):
+    model.script("Hello", cut(call("write", content="word " * 800)))
+    with pytest.raises(ModelFailure):
+        ask(team)
+
+    assert turns(team).get().output_tokens > 400
+
+
+@pytest.mark.parametrize("tokens", [Tokens(100, -900), Tokens(10**30, 1), Tokens(100, 2**31)])
+def test_a_count_that_cannot_be_true_is_replaced_by_an_estimate(team, model, priced, tokens):
+    priced(input=1, output=10)
+    model.script("Hello", say("Hi.", tokens=tokens))
+    ask(team)
+
+    record = turns(team).get()
+    assert record.estimated
+    assert 0 < record.cost < 1
+
+
+def test_what_the_cache_saved_is_recorded_under_a_budget_too(team, model, priced, admin_post):
+    priced(input=10, output=10, cache_read=1)
+    admin_post("usage", month_dollars=50)
+    model.script("Hello", say("Hi.", tokens=Tokens(2000, 100, cached=1000)))
+    ask(team)
+
+    assert turns(team).get().cache_saving == Decimal("0.009")
 
 
 def test_an_endpoint_that_reports_no_usage_is_estimated(team, model):
