@@ -11,6 +11,8 @@ pytest_plugins = [
     "tests.fixtures.skills",
     "tests.fixtures.repositories",
     "tests.fixtures.network",
+    "tests.fixtures.terminal",
+    "tests.fixtures.mcp",
 ]
 
 settings.register_profile(

@@ -82,7 +82,7 @@ def call(
 
 
 def issuer_of(server: McpServer, transport: Transport) -> str:
-    return _run(lambda: oauth.auth_for(server, transport).discover(), server, transport).issuer
+    return _run(lambda: oauth.auth_for(server, transport).discover(), server, transport).authorization_server.issuer
 
 
 def sign_in_url(server: McpServer, transport: Transport, *, redirect_uri: str, browser: str) -> str:

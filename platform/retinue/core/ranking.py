@@ -1,6 +1,7 @@
 """Ranks texts against a query with Tantivy's BM25, in memory. Import it where it is used: the library is large."""
 
 import re
+import threading
 import unicodedata
 from collections.abc import Iterable, Sequence
 
@@ -45,15 +46,24 @@ class Ranker:
         self._index = Index(_SCHEMA)
         self._index.register_tokenizer("words", _ANALYZER)
         self._index.config_reader("manual")
+        self._merging: threading.Thread | None = None
 
     def change(self, *, put: Iterable[tuple[str, str, str]] = (), drop: Iterable[str] = ()) -> None:
         """Drop these keys, then add each key with its group and its text."""
-        with self._index.writer(SMALLEST_HEAP, num_threads=1) as writer:
+        if self._merging:
+            self._merging.join()
+        writer = self._index.writer(SMALLEST_HEAP, num_threads=1)
+        try:
             for key in drop:
                 writer.delete_documents_by_term("key", key)
             for key, group, text in put:
                 writer.add_document(Document(key=key, group=group, text=_prepared(text)))
-        self._index.reload()
+            writer.commit()
+            self._index.reload()
+        finally:
+            # Every few changes the whole index is merged, which no search needs to wait for.
+            self._merging = threading.Thread(target=writer.wait_merging_threads, name="ranking")
+            self._merging.start()
 
     def best(self, query: str, *, limit: int, groups: Sequence[str] | None = None) -> list[str]:
         """The keys of texts that share a word with the query, best first. No word of a query is an operator."""

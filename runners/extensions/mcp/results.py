@@ -1,25 +1,25 @@
 """Turns what a remote tool returned into a bounded result."""
 
 import base64
-import io
 import json
 
 from mcp import types
-from PIL import Image as Pillow
 
 from agents.llm.messages import Image
 from agents.mcp.transport import Transport
 from runners.loop.interface import Result
 from runners.loop.untrusted import untrusted
+from runners.sessions.images import fit_for_models
 
 MAX_LENGTH = 30_000
-MAX_SIDE = 2000
+MAX_IMAGES = 5
 
 
 def result_of(returned: types.CallToolResult, transport: Transport, *, source: str) -> Result:
-    texts, images = [], []
+    texts: list[str] = []
+    images: list[Image] = []
     for block in returned.content:
-        if isinstance(block, types.ImageContent) and (image := _image(block)):
+        if isinstance(block, types.ImageContent) and len(images) < MAX_IMAGES and (image := _image(block)):
             images.append(image)
         else:
             texts.append(_text(block))
@@ -42,18 +42,23 @@ def _text(block: types.ContentBlock) -> str:
         case types.EmbeddedResource(resource=types.TextResourceContents() as resource):
             return f"{resource.uri}:\n{resource.text}"
         case types.ImageContent():
-            return f"[An image was left out: it is broken, or over {MAX_SIDE:,} pixels a side.]"
+            return f"[An image was left out: it cannot be read, or is not among the first {MAX_IMAGES}.]"
         case _:
             return f"[Binary {block.type} content was left out.]"
 
 
 def _image(block: types.ImageContent) -> Image | None:
-    """A provider would refuse every later request for one bad image. Only the header is read, never the pixels."""
+    """A provider would refuse every later request for one bad image."""
     try:
-        data = base64.b64decode(block.data)
-        with Pillow.open(io.BytesIO(data), formats=("PNG", "JPEG", "GIF", "WEBP")) as opened:
-            fits = max(opened.size) <= MAX_SIDE
-            opened.verify()
-    except (ValueError, OSError, SyntaxError, Pillow.DecompressionBombError):
+        data = fit_for_models(_without_profile(base64.b64decode(block.data)))
+    except ValueError:
         return None
-    return Image(media_type=block.mime_type, data=data) if fits else None
+    return Image(media_type=block.mime_type, data=data) if data else None
+
+
+def _without_profile(data: bytes) -> bytes:
+    """Browsers show a PNG whose colour profile is damaged, such as the reference server's, but Pillow refuses it."""
+    start = data.find(b"iCCP", 0, max(data.find(b"IDAT"), 0)) - 4
+    if start < 0 or not data.startswith(b"\x89PNG"):
+        return data
+    return data[:start] + data[start + int.from_bytes(data[start : start + 4]) + 12 :]

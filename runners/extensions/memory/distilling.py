@@ -1,7 +1,6 @@
 """Turns finished sessions into notes, on a low-tier model, and merges the notes that they make stale."""
 
 import logging
-import threading
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import timedelta
@@ -13,15 +12,13 @@ from pydantic import BaseModel, Field, ValidationError
 
 from agents.extensions.selection import enabled
 from agents.llm.failures import ModelFailure
-from agents.llm.messages import Request, ThinkingLevel, UserMessage
-from agents.providers.choice import ModelChoice
-from agents.providers.selection import model_resolve
+from agents.llm.messages import Request, UserMessage
 from agents.usage.budgets import BudgetSpent
-from agents.usage.metering import Payer, metered_call
 from retinue.core.errors import Refusal
-from retinue.core.interrupt import Interrupt, Interrupted
+from retinue.core.interrupt import Interrupted
 from runners.extensions.memory.models import Distillation, Note
 from runners.extensions.memory.sessions import SessionMemory, said_by_people
+from runners.sessions.aside import ask_aside
 from runners.sessions.events import AssistantSaid, RequestClosed, UserSaid
 from runners.sessions.models import Event, Session
 from teams.scrubbing import scrubbed, without_private
@@ -101,7 +98,9 @@ def _distil(session: Session, *, after_seq: int) -> None:
         said = f"{said[: EXCERPT_LENGTH // 3]}\n[…]\n{said[-EXCERPT_LENGTH * 2 // 3 :]}"
     related = dict(enumerate(memory.recall(said, limit=RELATED), 1))
     existing = "\n".join(_shown(number, note, memory) for number, note in related.items())
-    reply = _ask(session, f"Existing notes:\n{existing or 'None.'}\n\nConversation:\n{said}")
+    message = UserMessage(text=f"Existing notes:\n{existing or 'None.'}\n\nConversation:\n{said}")
+    request = Request(system=SYSTEM, messages=(message,), max_output_tokens=2000)
+    reply = ask_aside(session, request, purpose="memory", seconds=SECONDS).message.text
     proposals = Proposals.model_validate_json(reply[reply.find("{") : reply.rfind("}") + 1])
     with transaction.atomic():
         for proposal in proposals.notes:
@@ -127,21 +126,3 @@ def _conversation(session: Session, after_seq: int, *, with_answers: bool) -> It
         for speaker, text in texts:
             if without_private(text).strip():
                 yield f"{speaker}: {scrubbed(text, team_id=session.team_id)[:MESSAGE_LENGTH]}"
-
-
-def _ask(session: Session, text: str) -> str:
-    own = ModelChoice.model_validate(session.model_choice)
-    low = model_resolve(team_id=session.team_id, wanted="low", parent=own).choice
-    interrupt = Interrupt()
-    deadline = threading.Timer(SECONDS, interrupt.fire)
-    deadline.daemon = True
-    deadline.start()
-    try:
-        return metered_call(
-            payer=Payer(session.team_id, session.pk, session.pk, session.starter_id, "", "memory"),
-            model=low.model_copy(update={"thinking": ThinkingLevel.OFF}),
-            request=Request(system=SYSTEM, messages=(UserMessage(text=text),), max_output_tokens=2000),
-            interrupt=interrupt,
-        ).reply.message.text
-    finally:
-        deadline.cancel()

@@ -4,24 +4,22 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
-from django.db.models import QuerySet
-
 from runners.extensions.memory.models import Note, Notebook, audience
 
 INDEXES_KEPT = 64
 MAX_QUERY_LENGTH = 8000
 
 
-def best_notes(notes: QuerySet[Note], *, team_id: int, audiences: Sequence[str], query: str, limit: int) -> list[Note]:
-    """The index only ranks. What may be read is decided by `notes`, which `audiences` should match."""
+def best_notes(*, team_id: int, audiences: Sequence[str], query: str, limit: int) -> list[Note]:
     notebook = Notebook.objects.of(team_id).first()
     if notebook is None or not limit:
         return []
     index = _index_of(notebook.pk)
     index.catch_up(notebook)
     ids = index.ranker.best(query[:MAX_QUERY_LENGTH], groups=audiences, limit=limit)
-    found = notes.in_bulk(ids)
-    return [found[each] for each in ids if each in found]
+    # Unscoped by key alone, or SQLite would walk the team's index. Only the team's own index gave these keys.
+    found = Note.unscoped.in_bulk(ids)
+    return [found[each] for each in ids if each in found and found[each].team_id == team_id]
 
 
 class _Index:

@@ -27,7 +27,7 @@ def note_list(*, actor: Actor, scope: str = "") -> QuerySet[Note]:
 def note_search(*, actor: Actor, query: str, scope: str = "", limit: int) -> list[Note]:
     notes = note_list(actor=actor, scope=scope)
     audiences = [audience(*row) for row in notes.order_by().values_list("repository", "owner_id").distinct()]
-    return best_notes(notes, team_id=actor.team_id, audiences=audiences, query=storable(query), limit=limit)
+    return best_notes(team_id=actor.team_id, audiences=audiences, query=storable(query), limit=limit)
 
 
 def note_get(*, actor: Actor, note_id: str) -> Note:

@@ -3,8 +3,6 @@
 from collections.abc import Iterator, Sequence
 from functools import cached_property
 
-from django.db.models import Q
-
 from retinue.core.errors import Invalid
 from runners.extensions.memory import store
 from runners.extensions.memory.models import Note, Scope, audience
@@ -34,10 +32,8 @@ class SessionMemory:
         self._repository = root[2].lower()
 
     def recall(self, query: str, *, limit: int) -> list[Note]:
-        readable = Q(owner=None, repository__in=("", self._repository)) | Q(owner_id=self._owner_id or 0)
         audiences = [audience(), audience(self._repository), audience(owner_id=self._owner_id)]
-        notes = Note.objects.of(self._team_id).filter(readable)
-        return best_notes(notes, team_id=self._team_id, audiences=audiences, query=query, limit=limit)
+        return best_notes(team_id=self._team_id, audiences=audiences, query=query, limit=limit)
 
     def remember(self, text: str, *, scope: str, replaces: Sequence[Note] = ()) -> Note:
         """A private session's notes are personal whatever `scope` says, and no other session's are."""

@@ -5,15 +5,13 @@ from typing import Any
 from django.db import connection
 
 from agents.llm.failures import ModelFailure
-from agents.llm.messages import Request, Stop, ThinkingLevel, UserMessage
-from agents.providers.choice import ModelChoice
-from agents.providers.selection import model_resolve
+from agents.llm.messages import Request, Stop, UserMessage
 from agents.usage.budgets import BudgetSpent
-from agents.usage.metering import Payer, metered_call
 from retinue.core import feed
-from retinue.core.interrupt import Interrupt, Interrupted
+from retinue.core.interrupt import Interrupted
 from retinue.core.text import storable
 from runners.loop.interface import Call, Extension
+from runners.sessions.aside import ask_aside
 from runners.sessions.models import Session
 from runners.sessions.services import title_of
 from teams.scrubbing import scrubbed, without_private
@@ -52,7 +50,7 @@ class SessionTitle(Extension):
         )
         if needs_title(without_private(task)):
             session.record(ASKED, {}, internal=True)
-            arguments = (session.team_id, session.id, session.model, task)
+            arguments = (session.team_id, session.id, task)
             threading.Thread(target=_name_aside, args=arguments, name="title", daemon=True).start()
 
 
@@ -62,32 +60,22 @@ def needs_title(task: str) -> bool:
     return len(first) > SHORT or bool(rest and not reads_as_title)
 
 
-def _name_aside(team_id: int, session_id: str, model: ModelChoice, task: str) -> None:
-    interrupt = Interrupt()
-    deadline = threading.Timer(SECONDS, interrupt.fire)
-    deadline.daemon = True
-    deadline.start()
+def _name_aside(team_id: int, session_id: str, task: str) -> None:
     try:
-        _name(team_id, session_id, model, task, interrupt)
+        _name(team_id, session_id, task)
     except (ModelFailure, BudgetSpent, Interrupted, Session.DoesNotExist) as failure:
         logger.info("Session %s keeps its first line as its title: %r", session_id, failure)
     except Exception:
         logger.exception("Session %s could not be given a title.", session_id)
     finally:
-        deadline.cancel()
         connection.close()
 
 
-def _name(team_id: int, session_id: str, model: ModelChoice, task: str, interrupt: Interrupt) -> None:
+def _name(team_id: int, session_id: str, task: str) -> None:
     session = Session.objects.of(team_id).get(pk=session_id)
-    low = model_resolve(team_id=team_id, wanted="low", parent=model).choice
     excerpt = UserMessage(text=scrubbed(task, team_id=team_id)[:EXCERPT])
-    reply = metered_call(
-        payer=Payer(team_id, session_id, session_id, session.starter_id, "", "title"),
-        model=low.model_copy(update={"thinking": ThinkingLevel.OFF}),
-        request=Request(system=SYSTEM, messages=(excerpt,), max_output_tokens=MAX_OUTPUT_TOKENS),
-        interrupt=interrupt,
-    ).reply
+    request = Request(system=SYSTEM, messages=(excerpt,), max_output_tokens=MAX_OUTPUT_TOKENS)
+    reply = ask_aside(session, request, purpose="title", seconds=SECONDS)
     text = storable(reply.message.text).strip().removeprefix("Title:").strip("\"'“”`*#. \n")
     # More than a short line is an attempt at the task, not its name.
     if reply.stop == Stop.DONE and "\n" not in text and len(text) <= 2 * SHORT and (title := title_of(text, team_id)):

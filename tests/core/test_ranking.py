@@ -1,0 +1,34 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from retinue.core.ranking import ranked
+
+TEXTS = [
+    "Run the migrations first.",
+    "Le café ferme tôt.",
+    "Größe der Datei",
+    "数据库迁移要先备份",
+    "Сборка идёт долго",
+]
+
+
+@pytest.mark.parametrize(
+    ("query", "place"),
+    [
+        ("MIGRATING", 0),
+        ("cafe", 1),
+        ("cafe\u0301", 1),
+        ("GRÖSSE", 2),
+        ("如何迁移", 3),
+        ("СБОРКА", 4),
+        ("-first: AND (", 0),
+    ],
+)
+def test_words_match_however_they_are_typed(query, place):
+    assert ranked(TEXTS, query, limit=5) == [place]
+
+
+@given(st.text())
+def test_any_query_is_only_words(query):
+    assert set(ranked(TEXTS, query, limit=5)) <= set(range(len(TEXTS)))
