@@ -150,6 +150,10 @@ class SessionView(Protocol):
         """The conversation so far."""
 
     @property
+    def tool_names(self) -> Sequence[str]:
+        """The tools that were fixed at the session's start. Empty before that."""
+
+    @property
     def counted_tokens(self) -> int:
         """The provider's count of all that stands before the latest reply. 0 if a rewrite has come since."""
 

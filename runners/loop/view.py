@@ -65,6 +65,11 @@ class View:
         return self._journal.history.person_spoke_last
 
     @property
+    def tool_names(self) -> Sequence[str]:
+        prompt = self._journal.history.prompt
+        return [tool.name for tool in prompt.tools] if prompt else ()
+
+    @property
     def counted_tokens(self) -> int:
         return self._journal.history.counted_tokens
 

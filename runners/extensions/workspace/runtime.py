@@ -60,9 +60,8 @@ class Workspace(Extension):
             ),
             _tool(self.read, arguments.Read, Effect.READS, "Read a text file, or `limit` lines of it."),
             _tool(self.write, arguments.Write, Effect.WRITES, "Create or overwrite a file, making its folders."),
-            # A session keeps its model, so this choice holds throughout.
             _tool(self.apply_patch, arguments.ApplyPatch, Effect.WRITES, _PATCH_FORMAT)
-            if _IS_GPT.search(self.session.model.name)
+            if self._edits_by_patch
             else _tool(
                 self.edit,
                 arguments.Edit,
@@ -168,6 +167,12 @@ class Workspace(Extension):
             return Result(str(error), is_error=True)
         self._killed_in_background = outcome.killed_in_background or self._killed_in_background
         return as_result(self.session, outcome)
+
+    @property
+    def _edits_by_patch(self) -> bool:
+        """The first model decides, since the tool list outlasts a change of model."""
+        fixed = self.session.tool_names
+        return "apply_patch" in fixed if fixed else bool(_IS_GPT.search(self.session.model.name))
 
     @cached_property
     def _keeps_jobs(self) -> bool:

@@ -9,8 +9,9 @@ from retinue.core.ids import new_id
 from runners.extensions.workspace.runtime import Workspace
 from runners.extensions.workspace.scripts.patch import patched, read_patch
 from runners.loop.interface import Call
+from runners.sessions.models import Session
 from tests.runners.sandbox.support import bare_session, open_sandbox, sh
-from tests.servers.model import call
+from tests.servers.model import call, say
 
 
 def patch(*lines):
@@ -98,10 +99,20 @@ def test_a_patch_applies_to_all_files_or_none(tmp_path):
         assert sh(sandbox, "test -x d/b -a -L link").succeeded
 
 
-def test_gpt_models_get_it_in_place_of_edit(settings, model, worker, api):
+def test_gpt_models_get_it_in_place_of_edit(settings, model, worker, api, client_as, team):
     assert [name for name in ("openai/gpt-5.1", "claude-opus") if "edit" in tools_of(None, name)] == ["claude-opus"]
     settings.RETINUE_ENVIRONMENT |= {"RETINUE_MODEL": "openai-compatible/gpt-5"}
-    model.script("go", call("apply_patch", patch=patch("*** Add File: a.txt", "+hello")), call("read", path="a.txt"))
+    add = call("apply_patch", patch=patch("*** Add File: a.txt", "+hello"))
+    delete = call("apply_patch", patch=patch("*** Delete File: a.txt"))
+    model.script("go", add, call("read", path="a.txt"), say("Added."), delete)
+    session = api.run("go")["id"]
 
-    assert [result["text"] for result in api.results(api.run("go")["id"])] == ["Added a.txt.", "hello\n"]
+    assert ">Patch<" in client_as("owner").get(f"/t/{team.slug}/sessions/{session}/").text
+    assert [result["text"] for result in api.results(session)] == ["Added a.txt.", "hello\n"]
     assert "edit" not in model.requests[0].tool_names
+
+    row = Session.unscoped.filter(pk=session)
+    row.update(model_choice=row.get().model_choice | {"name": "scripted"})
+    api.message(session, "Delete it.")
+    api.wait(session)
+    assert api.results(session)[-1]["text"] == "Deleted a.txt."

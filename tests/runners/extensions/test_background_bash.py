@@ -22,7 +22,7 @@ def workspace_of(worker, session_id):
     return worker.workspaces.folder_of(Session.unscoped.get(pk=session_id).workspace_id)
 
 
-def test_a_job_is_started_written_to_waited_for_and_stopped(model, worker, api):
+def test_a_job_is_started_written_to_waited_for_and_stopped(model, worker, api, client_as, team):
     model.script(
         "go",
         job("start", command="rev > /tmp/out; cat /tmp/out"),
@@ -37,7 +37,8 @@ def test_a_job_is_started_written_to_waited_for_and_stopped(model, worker, api):
         call("bash", command="cat /proc/[0-9]*/cmdline | tr '\\0' ' ' | grep -c 'sleep 98[7]'"),
         job("read", id=9),
     )
-    results = api.results(api.run("go")["id"])
+    session = api.run("go")["id"]
+    results = api.results(session)
     texts = [result["text"] for result in results]
 
     assert texts[:3] == ["[Started job 1.]", "[Job 1 is running.]", "[Job 1 is running.]"]
@@ -47,6 +48,7 @@ def test_a_job_is_started_written_to_waited_for_and_stopped(model, worker, api):
     assert texts[9].startswith("0\n")
     assert "2. setsid sleep 987 & sleep 987 [It was stopped.]" in texts[10]
     assert [place for place, result in enumerate(results) if result["is_error"]] == [5, 9, 10]
+    assert "It was stopped." in client_as("owner").get(f"/t/{team.slug}/sessions/{session}/").text
 
 
 def test_a_command_that_outlasts_its_time_out_goes_on_and_its_end_is_told_once(model, worker, api):

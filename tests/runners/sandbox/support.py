@@ -20,7 +20,11 @@ def bare_session(sandbox, model="scripted"):
     """Enough of a session for the tools that only use its sandbox."""
     configuration = SimpleNamespace(extensions=())
     return SimpleNamespace(
-        sandbox=sandbox, interrupt=Interrupt(), model=SimpleNamespace(name=model), configuration=configuration
+        sandbox=sandbox,
+        interrupt=Interrupt(),
+        model=SimpleNamespace(name=model),
+        configuration=configuration,
+        tool_names=(),
     )
 
 
