@@ -48,4 +48,4 @@ class SessionModelApi(TeamApiView):
     def post(self, request: Request, team_slug: str, id: str) -> Response:
         """Takes a personal token. A session that is at work gets 409 `session_at_work`."""
         session = session_set_model(actor=self.actor, session=session_get(self.actor, id), **self.parse(ModelInput))
-        return Response(SessionOutput(session).data)
+        return Response(SessionOutput(session, context=self.context).data)

@@ -6,6 +6,7 @@ from rest_framework import serializers
 from runners.sessions import log, tree
 from runners.sessions.models import Event, Session
 from runners.sessions.states import Mode, Status, Verification, WaitingFor
+from teams.access import Permission
 from teams.api.serializers import StrictSerializer
 
 MAX_SEQ = 2**31 - 1
@@ -58,6 +59,7 @@ class SessionFilter(serializers.Serializer[Any]):
         required=False, help_text="List this session's children instead of the roots."
     )
     status = serializers.ChoiceField(Status.values, required=False)
+    mine = serializers.BooleanField(default=False, help_text="Only those that you started, or for a key, any key did.")
 
 
 class EventFilter(serializers.Serializer[Any]):
@@ -96,7 +98,7 @@ class SessionOutput(serializers.Serializer[Session]):
     result = serializers.CharField(allow_null=True, help_text="The agent's last answer.")
     error = serializers.CharField(allow_null=True, help_text="Why it failed, or which budget it waits for.")
     model = serializers.CharField()
-    thinking = serializers.CharField(source="model_choice.thinking")
+    thinking = serializers.SerializerMethodField(help_text="Null for a team key.")
     subagent = serializers.CharField(allow_null=True, help_text="A child's subagent, by name.")
     model_reason = serializers.CharField(allow_null=True, help_text="Why a child got its model.")
     verification = serializers.ChoiceField(Verification.values, help_text="From the exit codes of its checks.")
@@ -113,6 +115,9 @@ class SessionOutput(serializers.Serializer[Session]):
 
     class Meta:
         list_serializer_class = SessionPage
+
+    def get_thinking(self, session: Session) -> str | None:
+        return session.model_choice["thinking"] if self.context["actor"].can(Permission.VIEW_AGENT) else None
 
     def get_total_cost(self, session: Session) -> float | None:
         page = self.root

@@ -30,4 +30,4 @@ class SessionUploadApi(UploadApiView):
         body = self.parse_with_files(UploadInput)
         body["bundle"] = body["bundle"].read()
         session = session_create(actor=self.actor, idempotency_key=self.idempotency_key, **body)
-        return Response(SessionOutput(session).data, status=201)
+        return Response(SessionOutput(session, context=self.context).data, status=201)

@@ -60,6 +60,8 @@ class SessionListApi(UploadApiView):
         """Root sessions, newest first."""
         wanted = self.query(serializers.SessionFilter)
         wanted["parent"] = session_get(self.actor, wanted["parent"]) if "parent" in wanted else None
+        if wanted.pop("mine"):
+            wanted["starter"] = self.actor.user
         sessions = sessions_visible(self.actor).filter(**wanted)
         return self.paginate(sessions, serializers.SessionOutput, ordering="-created_at")
 
@@ -73,13 +75,13 @@ class SessionListApi(UploadApiView):
         """The session runs on the team's configuration as it stands now."""
         body = self.parse_with_files(serializers.SessionInput)
         session = services.session_create(actor=self.actor, idempotency_key=self.idempotency_key, **body)
-        return Response(serializers.SessionOutput(session).data, status=201)
+        return Response(serializers.SessionOutput(session, context=self.context).data, status=201)
 
 
 class SessionApi(SessionsApiView):
     @extend_schema(summary="Get a session", responses=serializers.SessionOutput)
     def get(self, request: Request, team_slug: str, id: str) -> Response:
-        return Response(serializers.SessionOutput(session_get(self.actor, id)).data)
+        return Response(serializers.SessionOutput(session_get(self.actor, id), context=self.context).data)
 
     @extend_schema(summary="Delete a session", responses={204: None})
     def delete(self, request: Request, team_slug: str, id: str) -> Response:

@@ -35,6 +35,11 @@ class TeamApiView(APIView):
         self.actor = actor_for_key(cast(ApiKey | PersonalToken, request.auth), kwargs["team_slug"])
         self.actor.require(self.permission)
 
+    @property
+    def context(self) -> dict[str, Any]:
+        """For a serializer whose output depends on who asks."""
+        return {"actor": self.actor}
+
     def parse(self, serializer_class: type[BaseSerializer[Any]], *, partial: bool = False) -> dict[str, Any]:
         """The JSON body, validated. An empty body is an empty object."""
         # Not `request.data`, which takes a chunked body for an empty one.
@@ -58,4 +63,4 @@ class TeamApiView(APIView):
         paginator = self.pagination_class()
         paginator.ordering = ordering
         page = paginator.paginate_queryset(queryset, self.request)
-        return paginator.get_paginated_response(serializer_class(page, many=True).data)
+        return paginator.get_paginated_response(serializer_class(page, many=True, context=self.context).data)

@@ -21,7 +21,7 @@ class Session(Reply, frozen=True):
     result: str | None
     error: str | None
     model: str
-    thinking: str
+    thinking: str | None
     subagent: str | None
     verification: str | None
     total_cost: float | None

@@ -155,3 +155,9 @@ def test_the_schema_is_valid_and_complete(client, db):
     validate_schema(schema)
     assert "/api/v1/teams/{teamSlug}/sessions/{id}/stream" in schema["paths"]
     assert not GENERATOR_STATS
+
+
+def test_a_team_key_is_not_told_the_root_agents_thinking_level(api, model):
+    session = api.session(api.start("Go"))
+
+    assert [session["thinking"], api.get("/sessions").json()["results"][0]["thinking"]] == [None, None]
