@@ -72,6 +72,8 @@ def find_problem() -> str | None:
     provider_id, _, name = default_ref().partition("/")
     if default_ref() and not (len(name.split()) == 1 and provider_id in PROVIDERS):
         return f"RETINUE_MODEL must be provider/model, where the provider is one of {', '.join(PROVIDERS)}."
+    if provider_id == "openrouter" and "/" not in name:
+        return "RETINUE_MODEL must name the model's maker too, as in openrouter/anthropic/claude-sonnet-5.6."
     if variable("RETINUE_MODEL_CONTEXT") and not _window():
         return "RETINUE_MODEL_CONTEXT must be a number of tokens, such as 32000."
     for account in platform_accounts():

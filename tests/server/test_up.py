@@ -79,10 +79,11 @@ def test_a_wrong_setting_gets_one_line(tmp_path, command, env, advice):
 
 
 def test_doctor_passes_here_and_names_the_fix_for_what_is_missing(installation):
-    assert installation.output("doctor").count("ok ") == 5
+    assert installation.output("doctor").count("ok ") == 6
 
-    broken = installation.run("doctor", PATH="/nowhere")
+    broken = installation.run("doctor", PATH="/nowhere", RETINUE_MODEL="gpt-6")
 
     assert broken.returncode == 1
     assert "FAILED  git: git is not installed. Install it" in broken.stdout
     assert "FAILED  sandbox: " in broken.stdout
+    assert "FAILED  model variables: RETINUE_MODEL must" in broken.stdout

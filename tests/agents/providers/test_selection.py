@@ -160,7 +160,12 @@ def test_the_environments_window_is_what_is_set_then_what_is_reported_then_32000
 
 @pytest.mark.parametrize(
     ("name", "value"),
-    [("RETINUE_MODEL", "gpt-6"), ("RETINUE_MODEL_CONTEXT", "lots"), ("RETINUE_MODEL_URL", "127.0.0.1:11434")],
+    [
+        ("RETINUE_MODEL", "gpt-6"),
+        ("RETINUE_MODEL", "openrouter/gpt-6"),
+        ("RETINUE_MODEL_CONTEXT", "lots"),
+        ("RETINUE_MODEL_URL", "127.0.0.1:11434"),
+    ],
 )
 def test_a_mistaken_variable_is_named(supply, name, value):
     supply("openai", RETINUE_MODEL="openai/gpt-6-luna", RETINUE_MODEL_CONTEXT="32,000")
