@@ -33,6 +33,8 @@ def test_an_owner_invites_and_removes_an_admin(server, new_page):
     press(owner, "Create invitation")
     link = owner.locator("[data-secret] code").inner_text()
     assert_accessible(owner)
+    owner.evaluate("location.reload()")
+    expect(owner.locator("[data-secret]")).to_have_count(0)
     referers = []
     admin.on("request", lambda request: referers.append(request.headers.get("referer", "")))
     join(admin, link, "Admin")

@@ -64,6 +64,11 @@ addEventListener("pageshow", () => {
   for (const button of document.querySelectorAll("button[aria-busy]")) button.removeAttribute("aria-busy");
 });
 
+// Otherwise a reload would send the form again, and make a second key or void the link that was just copied.
+if (document.querySelector("[data-secret]")) {
+  history.replaceState(null, "", document.querySelector(".page [aria-current]")?.href);
+}
+
 // On a touch keyboard there is no Shift to hold, so Enter stays a new line.
 on("keydown", "[data-enter-submits]", (box, event) => {
   if (event.key !== "Enter" || event.shiftKey || event.isComposing || matchMedia("(pointer: coarse)").matches) return;

@@ -1,3 +1,5 @@
+import logging
+import time
 import warnings
 from typing import Any, cast
 
@@ -5,13 +7,16 @@ from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
-from django.http import HttpRequest, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
 from django.urls import Resolver404, resolve
 
 from frontend.routing import websocket_urlpatterns
+from retinue.core import logs
 from retinue.core.database import in_thread
 from runners.checkpoints import limits
 from runners.sessions.attachments import MAX_MESSAGE_BYTES
+
+logger = logging.getLogger("retinue.requests")
 
 # Static files are small, and are read whole.
 warnings.filterwarnings("ignore", "StreamingHttpResponse must consume synchronous iterators")
@@ -50,7 +55,7 @@ class PooledHandler(ASGIHandler):
         try:
             await self.handle(scope, receive_within_limit, send)
         except BodyTooLarge:
-            await self.send_response(_too_large(limit), send)
+            await self.send_response(_too_large(scope, limit), send)
 
     def create_request(self, scope: Any, body_file: Any) -> Any:
         request, error = super().create_request(scope, body_file)
@@ -61,7 +66,18 @@ class PooledHandler(ASGIHandler):
         return request, error
 
     async def get_response_async(self, request: HttpRequest) -> HttpResponseBase:
-        return await in_thread(self.get_response, request)
+        return await in_thread(self._respond, request)
+
+    def _respond(self, request: HttpRequest) -> HttpResponseBase:
+        began = time.monotonic()
+        with logs.about():
+            response = self.get_response(request)
+            # The route's name, since a path can hold a one-time link.
+            if match := request.resolver_match:
+                facts = {"method": request.method, "route": match.url_name, "status": response.status_code}
+                facts["ms"] = round(1000 * (time.monotonic() - began))
+                logger.info("%(method)s %(route)s: %(status)s in %(ms)s ms", facts, extra=facts)
+        return response
 
 
 def _room_for_files(scope: Any) -> int:
@@ -73,8 +89,11 @@ def _room_for_files(scope: Any) -> int:
         return 0
 
 
-def _too_large(limit: int) -> JsonResponse:
+def _too_large(scope: Any, limit: int) -> HttpResponse:
     detail = f"The request is larger than {limit >> 20} MiB."
+    if not scope["path"].startswith("/api/"):
+        advice = f"{detail} Go back and send less."
+        return HttpResponse(advice, status=413, content_type="text/plain; charset=utf-8")
     error = {"code": "too_large", "detail": detail, "attr": None}
     return JsonResponse({"type": "client_error", "errors": [error]}, status=413)
 

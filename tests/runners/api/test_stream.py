@@ -78,3 +78,9 @@ def test_a_chunked_body_is_read_and_a_huge_one_refused(api, model):
 
     assert chunked.json()["title"] == "Go"
     assert (huge.status_code, huge.json()["errors"][0]["code"]) == (413, "too_large")
+
+
+def test_a_huge_form_is_refused_in_words(api, web, team):
+    huge = api.post(f"{web}/t/{team.slug}/sessions/", data={"prompt": "x" * (9 << 20)})
+
+    assert (huge.status_code, huge.text) == (413, "The request is larger than 8 MiB. Go back and send less.")
