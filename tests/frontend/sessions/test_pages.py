@@ -1,6 +1,8 @@
 import re
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 from django.utils.html import escape, strip_tags
 
 from agents.llm.messages import Stop, Thinking
@@ -107,10 +109,14 @@ def test_a_long_transcript_opens_at_its_end_and_every_step_can_be_reached(
         for number in range(count)
     ]
     path = address(session_of(*stretches, replied("Finished")))
+    short = address(session_of(asked("Go"), replied("Finished")))
+    with CaptureQueriesContext(connection) as for_a_short_one:
+        member.get(short)
+    most_queries = len(for_a_short_one)
 
     found = []
     while path:
-        with django_assert_max_num_queries(14):
+        with django_assert_max_num_queries(most_queries):
             page = member.get(path).text
         part = re.findall(r"step (\d+);", page)
         assert len(part) <= WINDOW / 3 + 1
