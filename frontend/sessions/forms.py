@@ -5,7 +5,12 @@ from runners.sessions.states import Mode
 MAX_SEQ = 2**31 - 1
 
 
-class TaskForm(forms.Form):
+class ModelForm(forms.Form):
+    model = forms.CharField(required=False)
+    thinking = forms.CharField(required=False)
+
+
+class TaskForm(ModelForm):
     prompt = forms.CharField(strip=False, error_messages={"required": "Describe the task first."})
     repository = forms.CharField(required=False)
     ref = forms.CharField(required=False)
@@ -18,7 +23,7 @@ class TaskForm(forms.Form):
         return prompt
 
 
-class MessageForm(forms.Form):
+class MessageForm(ModelForm):
     text = forms.CharField(strip=False, required=False)
     mode = forms.TypedChoiceField(choices=Mode.choices, coerce=Mode)
     idempotency_key = forms.CharField(required=False)

@@ -2,6 +2,7 @@ from hashlib import sha256
 from typing import Any
 
 from django.contrib import messages
+from django.db import transaction
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
@@ -106,7 +107,11 @@ def session_send(request: HttpRequest, actor: Actor, session_id: str) -> HttpRes
     if form.is_valid():
         with refusals_on(form):
             files = read_uploads(request.FILES.getlist("files"))
-            services.session_send(actor=actor, session=session, files=files, **form.cleaned_data)
+            choice = {name: form.cleaned_data.pop(name) for name in ("model", "thinking")}
+            with transaction.atomic():
+                if any(choice.values()):
+                    session = services.session_set_model(actor=actor, session=session, **choice)
+                services.session_send(actor=actor, session=session, files=files, **form.cleaned_data)
             return HttpResponse(status=204)
     reason = " ".join(str(error) for errors in form.errors.values() for error in errors)
     return HttpResponse(reason, status=400, content_type="text/plain; charset=utf-8")

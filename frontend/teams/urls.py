@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from frontend.teams import keys, members, views
+from frontend.teams import data, keys, logins, members, views
 
 settings_pages = [
     path("", views.team_settings, name="team-settings"),
@@ -12,12 +12,16 @@ settings_pages = [
     path("members/links/<slug:link_id>/revoke/", members.revoke_link, name="link-revoke"),
     path("keys/", keys.key_list, name="keys"),
     path("keys/<slug:key_id>/revoke/", keys.key_revoke, name="key-revoke"),
+    path("logins/", logins.token_list, name="tokens"),
+    path("logins/<slug:token_id>/revoke/", logins.token_revoke, name="token-revoke"),
+    path("data/", data.team_data, name="team-data"),
     path("audit/", views.audit_log, name="audit"),
 ]
 
 urlpatterns = [
     path("", views.home, name="home"),
     path("teams/new/", views.team_create, name="team-create"),
+    path("device/", logins.device, name="device"),
     path("operator/", views.operator, name="operator"),
     path("t/<slug:team_slug>/settings/", include(settings_pages)),
 ]

@@ -3,6 +3,7 @@ from typing import Any, ClassVar, cast
 from django.db.models import QuerySet
 from rest_framework.exceptions import ParseError
 from rest_framework.parsers import JSONParser
+from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.serializers import BaseSerializer
@@ -34,6 +35,9 @@ class TeamApiView(APIView):
         super().initial(request, *args, **kwargs)
         self.actor = actor_for_key(cast(ApiKey | PersonalToken, request.auth), kwargs["team_slug"])
         self.actor.require(self.permission)
+        if self.permission is Permission.VIEW_CATALOG and request.method not in SAFE_METHODS:
+            # The services check it too, but only after the body has been judged.
+            self.actor.require(Permission.EDIT_CATALOG)
 
     @property
     def context(self) -> dict[str, Any]:

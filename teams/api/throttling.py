@@ -26,17 +26,20 @@ class KeyRateThrottle(BaseThrottle):
             return True
         # A person's tokens share one counter, since anyone can make more of them.
         caller = request.auth.membership_id if isinstance(request.auth, PersonalToken) else request.auth.pk
-        window, elapsed = divmod(time.time(), _WINDOW_SECONDS)
-        self._seconds_left = _WINDOW_SECONDS - elapsed
-        try:
-            return _count(f"key-rate:{caller}:{window:.0f}") <= settings.RETINUE_KEY_RATE
-        except RedisError as error:
-            # The database holds the truth, so the API goes on while Redis restarts.
-            logger.warning("A request was not counted against its key's limit: %s", error)
-            return True
+        return within_rate(f"key-rate:{caller}", settings.RETINUE_KEY_RATE)
 
     def wait(self) -> float:
-        return self._seconds_left
+        return _WINDOW_SECONDS - time.time() % _WINDOW_SECONDS
+
+
+def within_rate(name: str, limit: int) -> bool:
+    """Count one use, and say whether this clock minute has had no more than `limit`."""
+    try:
+        return _count(f"{name}:{time.time() // _WINDOW_SECONDS:.0f}") <= limit
+    except RedisError as error:
+        # The database holds the truth, so the API goes on while Redis restarts.
+        logger.warning("A request was not counted against its limit: %s", error)
+        return True
 
 
 def _count(counter: str) -> int:

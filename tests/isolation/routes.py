@@ -8,6 +8,7 @@ class Page:
     """For each method that it takes, the least that a caller must be.
 
     That is "anyone", "user", "operator", or in the team "member", "admin" or "owner".
+    "own" is the owner, where the others get 404 because the object is that person's own.
     `things` names the maker in things.py for a URL argument, where that is not the argument's own name.
     """
 
@@ -38,11 +39,15 @@ ROUTES = {
     "account_login": Page(get="anyone", post="anyone"),
     "account_logout": Page(get="anyone", post="anyone"),
     "account_change_password": Page(get="user", post="user"),
+    "account-security": Page(get="user", post="user"),
+    "two-step-setup": Page(get="user", post="user"),
+    "mfa_authenticate": Page(get="anyone", post="anyone"),
     "link": Page(get="anyone", post="anyone"),
     "home": Page(get="user"),
     "team-create": Page(get="operator", post="operator"),
     "operator": Page(get="operator", post="operator"),
     "team-settings": Page(get="member", post="admin"),
+    "team-data": Page(get="owner", post="owner"),
     "team-leave": Page(post="member"),
     "members": Page(get="member", post="admin"),
     "member": Page(get="admin", post="admin"),
@@ -51,6 +56,11 @@ ROUTES = {
     "link-revoke": Page(post="admin"),
     "keys": Page(get="admin", post="admin"),
     "key-revoke": Page(post="admin"),
+    "oauth-device": Page(post="anyone"),
+    "oauth-token": Page(post="anyone"),
+    "device": Page(get="user", post="user"),
+    "tokens": Page(get="member"),
+    "token-revoke": Page(post="own"),
     "audit": Page(get="admin"),
     "rules": Page(get="member", post="admin"),
     # Sessions. The session is the owner's, so a member reads it but cannot steer it.
@@ -103,6 +113,7 @@ ROUTES = {
     "subagent-built-in": Page(get="admin", post="admin"),
     "subagent-reset": Page(post="admin"),
     "api-subagents": Api("config", "GET POST"),
+    "api-subagent-sync": Api("config", "POST"),
     "api-subagent": Api("config", "GET PUT PATCH DELETE"),
     # Models and usage
     "first-model": Page(get="admin", post="admin"),

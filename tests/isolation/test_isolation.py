@@ -22,6 +22,7 @@ ALLOWED = {
     "anyone": EVERYONE,
     "user": EVERYONE[1:],
     "operator": ["operator"],
+    "own": ["owner"],
     **{role: IN_TEAM[rank:] for rank, role in enumerate(IN_TEAM)},
 }
 # A refused request may still note who was seen, and when.
@@ -95,7 +96,7 @@ def test_page(name, url, client_as, api_client):
         return
     for who in EVERYONE:
         client = client_as(who)
-        stranger = "team_slug" in PATTERNS[name] and who not in IN_TEAM
+        stranger = ("team_slug" in PATTERNS[name] and who not in IN_TEAM) or "own" in needs.values()
         refusal = 302 if who == "anonymous" else 404 if stranger else 403
         for method in METHODS:
             if method not in needs:

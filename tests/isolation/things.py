@@ -19,6 +19,7 @@ from subagents.catalog import subagent_create
 from teams.access import Actor
 from teams.invitations import invitation_create
 from teams.keys import key_create
+from teams.personal_tokens import token_create
 from tests.fixtures.skills import stored_scan, stored_skill
 from tests.fixtures.teams import create_person
 
@@ -45,6 +46,10 @@ def link_id(owner):
 
 def key_id(owner):
     return key_create(actor=owner, name=PRIVATE_WORD, scopes=["sessions"])[0].pk
+
+
+def token_id(owner):
+    return token_create(actor=owner, name=PRIVATE_WORD)[0].pk
 
 
 def session_id(owner):

@@ -22,6 +22,10 @@ class Login(BaseModel, frozen=True):
     email: str = ""  # empty if the token came from the environment
 
     @property
+    def is_personal(self) -> bool:
+        return self.token.startswith("rtn_user_")
+
+    @property
     def place(self) -> str:
         return f"{self.url}/t/{self.team}"
 

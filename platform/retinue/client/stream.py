@@ -38,6 +38,18 @@ class Follower:
                 await self.skip_past(child)
         return self
 
+    async def past(self, session: Session | None = None) -> AsyncGenerator[Event]:
+        """The stored events that have not been yielded yet, one session after another."""
+        session = session or await self._client.session(self._session_id)
+        subagent = None if session.id == self._session_id else session.subagent
+        if session.last_seq > (seen := self._seen.get(session.id, 0)):
+            async for event in self._client.events(session.id, after=seen, subagent=subagent):
+                yield self._noted(event)
+        if session.last_seq:
+            async for child in self._client.sessions(parent=session.id):
+                async for event in self.past(child):
+                    yield event
+
     async def turn(self) -> AsyncGenerator[Event]:
         """Events until the session has ended with nothing left to read. Call it again after the next message."""
         async with aclosing(self.events()) as events:

@@ -14,3 +14,8 @@ def safe(text: str) -> str:
 
 def safe_line(text: str) -> str:
     return " ".join(safe(text).split())
+
+
+def revealed(text: str) -> str:
+    """For what a person approves: nothing is dropped, and whatever would be invisible is spelled out."""
+    return "".join(each if each.isprintable() or each in "\n\t" else ascii(each)[1:-1] for each in text)

@@ -1,0 +1,1 @@
+"""`retinue run` in a terminal."""
