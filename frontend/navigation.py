@@ -43,7 +43,9 @@ SETTINGS: list[Page] = [
     Page("MCP servers", "mcp-servers", Permission.VIEW_AGENT),
     Page("Memory", "memory", Permission.VIEW_AGENT),
     Page("API keys", "keys", Permission.MANAGE_TEAM),
+    Page("Logins", "tokens", Permission.VIEW_TEAM),
     Page("Audit log", "audit", Permission.MANAGE_TEAM),
+    Page("Data", "team-data", Permission.OWN_TEAM),
 ]
 
 SECTIONS = [

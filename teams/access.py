@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from enum import Enum, auto
 
-from retinue.core import feed, prepared
+from retinue.core import feed, logs, prepared
 from retinue.core.errors import Forbidden, NotFound
 from teams.models import ApiKey, Membership, PersonalToken, Role, Scope, Team, User
 
@@ -94,12 +94,14 @@ def actor_for_user(user: User, team_slug: str) -> Actor:
     membership = user.memberships.select_related("team").filter(team__slug=team_slug).first()
     if membership is None:
         raise NotFound
+    logs.note(team_id=membership.team_id)
     return Actor(team=membership.team, user=user, role=Role(membership.role))
 
 
 def actor_for_key(key: ApiKey | PersonalToken, team_slug: str) -> Actor:
     if key.team.slug != team_slug:
         raise NotFound
+    logs.note(team_id=key.team_id)
     if isinstance(key, PersonalToken):
         return Actor(team=key.team, user=key.membership.user, role=Role(key.membership.role), token=key)
     return Actor(team=key.team, key=key)

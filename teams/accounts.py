@@ -1,5 +1,6 @@
 """Accounts: the operator's set-up, and password resets without mail."""
 
+from allauth.socialaccount.models import SocialAccount
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db import IntegrityError, transaction
@@ -16,6 +17,14 @@ from teams.validation import clean_email, clean_name, validate
 
 def account_exists(email: str) -> bool:
     return User.objects.filter(email=email).exists()
+
+
+def account_named(email: str) -> User:
+    """For commands, whose user may learn which accounts exist."""
+    user = User.objects.filter(email=clean_email(email)).first()
+    if user is None:
+        raise Invalid(f"No account has the address {email.strip()}.", attr="email")
+    return user
 
 
 def account_draft(*, email: str, name: str, password: str) -> User:
@@ -58,7 +67,7 @@ def reset_create(*, actor: Actor, membership_id: str) -> tuple[User, str]:
     actor = lock_as(actor, Permission.MANAGE_TEAM)
     user = membership_to_manage(actor=actor, membership_id=membership_id).user
     if user == actor.user:
-        raise Forbidden("To change your own password, choose Change password.")
+        raise Forbidden("To change your own password, choose Sign-in and security.")
     if actor.user is None or not may_reset(maker=actor.user, user=user, team_id=actor.team_id):
         raise Forbidden(
             "This account reaches more than your role does, so you cannot reset its password. "
@@ -71,9 +80,7 @@ def reset_create(*, actor: Actor, membership_id: str) -> tuple[User, str]:
 
 @transaction.atomic
 def reset_create_by_command(*, email: str) -> str:
-    user = User.objects.filter(email=clean_email(email)).first()
-    if user is None:
-        raise Invalid(f"No account has the address {email.strip()}.", attr="email")
+    user = account_named(email)
     _cancel_resets(user)
     for membership in user.memberships.select_related("team"):
         audit.record(actor=actor_for_command(membership.team), action="reset.created", target=user.email)
@@ -88,6 +95,8 @@ def reset_complete(*, link: Link, password: str) -> User:
         # Written first: its row lock keeps the person from joining a team while the link is checked.
         user.save(update_fields=["password"])
         link_spend(link, Link.Kind.RESET)
+        # Whoever had the account before may have connected an identity of their own.
+        SocialAccount.objects.filter(user=user).delete()
         old_password_retire(user=user)
         audit.record_in_each_team(user=user, action="reset.used", target=user.email)
     return user

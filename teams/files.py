@@ -64,7 +64,11 @@ def file_read(*, team_id: int, file_id: int) -> bytes:
 def files_collect() -> None:
     """Housekeeping: delete the files that are past their grace and that no row refers to."""
     # Unscoped, because housekeeping serves every team.
-    unused = StoredFile.unscoped.filter(stored_at__lt=timezone.now() - GRACE)
+    files_delete_unused(StoredFile.unscoped.filter(stored_at__lt=timezone.now() - GRACE))
+
+
+def files_delete_unused(files: QuerySet[StoredFile]) -> None:
+    unused = files
     for relation in StoredFile._meta.get_fields(include_hidden=True):
         if isinstance(relation, ManyToOneRel):
             owners = relation.field.model._base_manager.filter(**{relation.field.name: OuterRef("pk")})

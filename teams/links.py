@@ -46,7 +46,16 @@ def setup_link_create() -> str | None:
 
 def link_find(token: str) -> Link:
     """A link that can be used now. A used, revoked, expired or made-up one is not found."""
-    link = _unexpired().filter(token_hash=token_hash(token)).first()
+    return _usable(token_hash=token_hash(token))
+
+
+def link_get(link_id: str) -> Link:
+    """As `link_find`, for a browser that has shown the token before."""
+    return _usable(pk=link_id)
+
+
+def _usable(**lookup: str) -> Link:
+    link = _unexpired().filter(**lookup).first()
     if link is None or not _stands(link):
         raise NotFound
     return link

@@ -7,6 +7,7 @@ from django.db import models
 from django.db.models.functions import Lower
 from django.utils import timezone
 
+from retinue.core.encryption import HoldsSecret
 from retinue.core.ids import ID_LENGTH, new_id
 from teams.scoping import TeamOwned
 from teams.tokens import token_hash
@@ -46,6 +47,14 @@ class User(AbstractBaseUser):
         constraints = [models.UniqueConstraint(Lower("email"), name="user_email_in_any_case")]
 
 
+class AuthenticatorSecret(HoldsSecret):
+    """What a person's authenticator app makes its codes from."""
+
+    bound_to = ("user_id",)
+
+    user = models.OneToOneField(User, on_delete=models.CASCADE, primary_key=True, related_name="+")
+
+
 class Installation(models.Model):
     """The operator's choices. There is one row."""
 
@@ -60,6 +69,8 @@ class Team(models.Model):
     )
     name = models.CharField(max_length=NAME_LENGTH)
     created_by_operator = models.BooleanField(default=False)
+    retention_days = models.PositiveSmallIntegerField(null=True, blank=True)  # None keeps sessions for ever
+    deleted_at = models.DateTimeField(null=True, blank=True)  # set until a worker has erased it
     created_at = models.DateTimeField(default=timezone.now)
 
 

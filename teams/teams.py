@@ -11,6 +11,7 @@ from teams.access import Actor, Permission, actor_for_command, lock_as
 from teams.models import SLUG_LENGTH, Installation, Membership, Role, Team, User
 from teams.validation import clean_name, validate
 
+RETENTION_DAYS = (7, 30, 90, 180, 365)
 _SUFFIX_LENGTH = 4
 
 
@@ -63,10 +64,21 @@ def team_rename(*, actor: Actor, name: str) -> None:
         audit.record(actor=actor, action="team.renamed", target=team.name, details={"was": previous})
 
 
+@transaction.atomic
+def team_retention_set(*, actor: Actor, days: int | None) -> None:
+    team = lock_as(actor, Permission.OWN_TEAM).team
+    if days not in (None, *RETENTION_DAYS):
+        raise Invalid(f"Choose one of {RETENTION_DAYS} days.", attr="days")
+    if days != team.retention_days:
+        team.retention_days = days
+        team.save(update_fields=["retention_days"])
+        audit.record(actor=actor, action="retention.changed", target=f"{days} days" if days else "Keep for ever")
+
+
 def team_list_all(*, user: User) -> QuerySet[Team]:
     """Every team's name and size. The operator gets no further into a team than its members let them."""
     _require_operator(user)
-    return Team.objects.annotate(member_count=Count("membership")).order_by("slug")
+    return Team.objects.filter(deleted_at=None).annotate(member_count=Count("membership")).order_by("slug")
 
 
 @transaction.atomic

@@ -1,10 +1,13 @@
 from typing import Any
 
 from allauth.account import forms as allauth
+from allauth.mfa.base.forms import AuthenticateForm
+from allauth.mfa.totp.forms import ActivateTOTPForm
 from django import forms
+from django.http import QueryDict
 
 from teams.accounts import old_password_retire
-from teams.models import NAME_LENGTH
+from teams.models import NAME_LENGTH, User
 
 PASSWORD_HELP = "At least 10 characters."
 
@@ -18,6 +21,11 @@ def _drop_placeholders(form: forms.BaseForm) -> None:
 def _new_password(label: str) -> forms.CharField:
     widget = forms.PasswordInput({"autocomplete": "new-password"}, render_value=True)
     return forms.CharField(label=label, strip=False, help_text=PASSWORD_HELP, widget=widget)
+
+
+def _code() -> forms.CharField:
+    attributes = {"autocomplete": "one-time-code", "inputmode": "numeric", "autofocus": True}
+    return forms.CharField(widget=forms.TextInput(attributes))
 
 
 class SignInForm(allauth.LoginForm):  # type: ignore[misc]
@@ -39,6 +47,22 @@ class ChangePasswordForm(allauth.ChangePasswordForm):  # type: ignore[misc]
     def save(self) -> None:
         super().save()
         old_password_retire(user=self.user)
+
+
+class FirstCodeForm(ActivateTOTPForm):  # type: ignore[misc]
+    code = _code()
+
+
+class CodeForm(AuthenticateForm):  # type: ignore[misc]
+    code = _code()
+
+
+def password_check(user: User, data: QueryDict | None, *, prefix: str | None = None) -> forms.Form:
+    """Asks for the password again. Wrong ones count against the limit on signing in."""
+    form: forms.Form = allauth.ReauthenticateForm(data, user=user, prefix=prefix)
+    _drop_placeholders(form)
+    form.fields["password"].label = "Your password"
+    return form
 
 
 class JoinForm(forms.Form):

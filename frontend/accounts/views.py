@@ -4,6 +4,7 @@ from typing import cast
 
 from allauth.account.utils import perform_login
 from django import forms
+from django.conf import settings
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -69,7 +70,7 @@ def _join(request: HttpRequest, link: Link, viewer: User | None) -> HttpResponse
             team = invitation_accept(link=link, user=user)
             messages.success(request, f"Welcome to {team.name}.")
             return _enter(request, user, reverse("session-list", args=[team.slug]))
-    return render(request, "accounts/join.html", {"link": link, "form": form})
+    return render(request, "accounts/join.html", {"link": link, "form": form, "oidc": settings.RETINUE_OIDC})
 
 
 def _reset(request: HttpRequest, link: Link) -> HttpResponse:

@@ -4,6 +4,7 @@ import logging
 import time
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from itertools import groupby
 from typing import Any
 
@@ -122,8 +123,9 @@ class Toolbox:
 def _run_all(calls: list[Call[Any]]) -> list[tuple[Result | Wait, float]]:
     if len(calls) < 2:
         return [_run(call) for call in calls]
+    context = copy_context()  # so that the threads' log records name the session
     with ThreadPoolExecutor(PARALLEL_READS, "read") as threads:
-        return list(threads.map(_run, calls))
+        return list(threads.map(lambda call: context.copy().run(_run, call), calls))
 
 
 def _run(call: Call[Any]) -> tuple[Result | Wait, float]:

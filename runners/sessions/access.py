@@ -2,7 +2,7 @@
 
 from django.db.models import Q, QuerySet
 
-from retinue.core import prepared
+from retinue.core import logs, prepared
 from retinue.core.errors import Forbidden, NotFound
 from retinue.core.text import storable
 from runners.sessions.models import Session
@@ -28,6 +28,7 @@ def session_get(actor: Actor, session_id: str) -> Session:
     )
     if session is None:
         raise NotFound
+    logs.note(session_id=session.pk)
     return session
 
 

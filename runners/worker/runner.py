@@ -11,6 +11,7 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 from django.utils.module_loading import import_string
 
+from retinue.core import logs
 from retinue.core.ids import new_id
 from runners.checkpoints.keeper import Keeper
 from runners.sandbox import Limits
@@ -75,7 +76,8 @@ class LocalRunner:
         run = Run(session)
         self._runs.add(run)
         try:
-            run.carry_out(workspaces=self.workspaces, keeper=self.keeper, stopping=self._stopping)
+            with logs.about(team_id=session.team_id, session_id=session.pk):
+                run.carry_out(workspaces=self.workspaces, keeper=self.keeper, stopping=self._stopping)
         finally:
             self._runs.remove(run)
         if not session.has_ended:

@@ -3,9 +3,12 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
+from pathlib import Path
 from typing import NoReturn
 
 import typer
+
+from retinue.core.errors import Refusal
 
 
 def fail(message: str) -> NoReturn:
@@ -22,6 +25,15 @@ def settings_checked() -> Iterator[None]:
         yield
     except ImproperlyConfigured as error:
         fail(str(error))
+
+
+@contextmanager
+def refusals_reported() -> Iterator[None]:
+    """Turn a refusal into one line instead of a traceback."""
+    try:
+        yield
+    except Refusal as refusal:
+        fail(f"{refusal.attr}: {refusal.detail}" if refusal.attr else refusal.detail)
 
 
 def load_django() -> None:
@@ -43,6 +55,29 @@ def prepare(*, migrate: bool = False) -> None:
     if problem := checks.database_reachable():
         fail(problem)
     if migrate or settings.RETINUE_EMBEDDED:
-        schema.migrate()
-    elif problem := checks.database_current():
+        with refusals_reported():
+            schema.migrate()
+    if problem := checks.database_current():
         fail(problem)
+
+
+def data_dir() -> Path:
+    from retinue.server import environment
+
+    with settings_checked():
+        return environment.data_dir()
+
+
+@contextmanager
+def data_folder_locked(folder: Path) -> Iterator[None]:
+    from filelock import FileLock, Timeout
+
+    lock = FileLock(folder / "runner.lock")
+    try:
+        lock.acquire(blocking=False)
+    except Timeout:
+        fail(f"Retinue is already running on {folder}. Stop it, or give this one its own RETINUE_DATA_DIR.")
+    try:
+        yield
+    finally:
+        lock.release()

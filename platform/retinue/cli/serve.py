@@ -5,14 +5,12 @@ import signal
 import socket
 import threading
 import time
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager
-from pathlib import Path
+from contextlib import ExitStack
 from typing import Annotated
 
 import typer
 
-from retinue.cli.bootstrap import fail, load_django, prepare, settings_checked
+from retinue.cli.bootstrap import data_dir, data_folder_locked, fail, load_django, prepare
 
 Host = Annotated[str, typer.Option(help="The address to listen on.")]
 Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on. 0 takes any free one.")]
@@ -20,7 +18,7 @@ Port = Annotated[int, typer.Option(min=0, max=65535, help="The port to listen on
 
 def up(host: Host = "127.0.0.1", port: Port = 8000) -> None:
     """Migrate, then run the web server and a worker."""
-    with _data_folder_locked(), _listen(host, port) as listener:
+    with data_folder_locked(data_dir()), _listen(host, port) as listener:
         _prepare_to_serve(migrate=True)
         _serve(listener=listener, with_worker=True)
 
@@ -34,7 +32,7 @@ def web(host: Host = "127.0.0.1", port: Port = 8000) -> None:
 
 def worker() -> None:
     """Run a worker alone, on PostgreSQL and Redis. Each needs a data folder of its own."""
-    with _data_folder_locked():
+    with data_folder_locked(data_dir()):
         _prepare_to_serve(migrate=False)
         _serve(listener=None, with_worker=True)
 
@@ -102,21 +100,6 @@ def _greet() -> None:
         typer.echo(f"Open this link once, to create your account: {link}")
 
 
-@contextmanager
-def _data_folder_locked() -> Iterator[None]:
-    from filelock import FileLock, Timeout
-
-    lock = FileLock(_data_dir() / "runner.lock")
-    try:
-        lock.acquire(blocking=False)
-    except Timeout:
-        fail(f"Retinue is already running on {_data_dir()}. Stop it, or give this one its own RETINUE_DATA_DIR.")
-    try:
-        yield
-    finally:
-        lock.release()
-
-
 def _listen(host: str, port: int) -> socket.socket:
     """Take the port before anything else is started, and note the address for the settings to read."""
     from retinue.server.environment import ADDRESS_FILE
@@ -129,12 +112,5 @@ def _listen(host: str, port: int) -> socket.socket:
             fail(f"Port {port} is taken by another program. Stop that one, or choose another with --port.")
         fail(f"Cannot listen on {host}, port {port}: {error.strerror}. Check --host and --port.")
     name = f"[{host}]" if ipv6 else host
-    (_data_dir() / ADDRESS_FILE).write_text(f"http://{name}:{listener.getsockname()[1]}")
+    (data_dir() / ADDRESS_FILE).write_text(f"http://{name}:{listener.getsockname()[1]}")
     return listener
-
-
-def _data_dir() -> Path:
-    from retinue.server.environment import data_dir
-
-    with settings_checked():
-        return data_dir()

@@ -14,3 +14,13 @@ def reset(email: Annotated[str, typer.Argument(help="The account's address.")]) 
         from teams.accounts import reset_create_by_command
 
         typer.echo(reset_create_by_command(email=email))
+
+
+@app.command()
+def two_step_off(email: Annotated[str, typer.Argument(help="The account's address.")]) -> None:
+    """Turn two-step sign-in off, for someone who has lost their authenticator app."""
+    with calling_services():
+        from teams.signing_in import authenticator_remove_by_command
+
+        authenticator_remove_by_command(email=email)
+    typer.echo("Two-step sign-in is off. They can set it up again once they have signed in.")

@@ -22,9 +22,7 @@ def database_reachable() -> str | None:
 
 
 def database_current() -> str | None:
-    if schema.has_pending_migrations():
-        return "The database is behind this version of Retinue. Run `retinue migrate`."
-    return None
+    return schema.find_problem()
 
 
 def broker_reachable() -> str | None:

@@ -14,6 +14,7 @@ T = TypeVar("T")
 
 # `retinue up` notes here where it listens, so that other commands print links that work.
 ADDRESS_FILE = "address"
+DATABASE_FILE = "retinue.sqlite3"
 
 
 def text(name: str, default: str = "") -> str:
@@ -49,6 +50,12 @@ def log_level(value: str) -> str:
     if value.upper() not in logging.getLevelNamesMapping():
         raise ValueError("expected DEBUG, INFO, WARNING or ERROR.")
     return value.upper()
+
+
+def log_format(value: str) -> str:
+    if value.lower() not in ("text", "json"):
+        raise ValueError("expected text or json.")
+    return value.lower()
 
 
 def data_dir() -> Path:

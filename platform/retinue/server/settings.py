@@ -14,6 +14,7 @@ from django.core.exceptions import ImproperlyConfigured
 from retinue.core.keys import ensure_key_file
 from retinue.server import environment as env
 from retinue.server.accounts import *  # noqa: F403
+from retinue.server.accounts import RETINUE_OIDC
 
 django_stubs_ext.monkeypatch()
 
@@ -86,6 +87,10 @@ DATA_UPLOAD_MAX_MEMORY_SIZE = 8 * 1024 * 1024
 RETINUE_HOUSEKEEPING: dict[str, float] = {
     "teams.files.files_collect": 3600,
     "teams.links.links_collect": 3600,
+    "runners.sessions.erasing.erase_deleted_teams": 2,
+    "runners.sessions.erasing.erase_expired_sessions": 3600,
+    "runners.sessions.erasing.remove_folders_of_erased_teams": 60,
+    "teams.devices.devices_collect": 3600,
     "agents.providers.logins.attempts.poll_due_logins": 1,
     "agents.providers.services.relist_platform_if_due": 1,
     "agents.usage.budgets.renew_holds": 15,
@@ -103,10 +108,10 @@ RETINUE_HOUSEKEEPING: dict[str, float] = {
 if RETINUE_EMBEDDED:
     _database: dict[str, Any] = {
         "ENGINE": "retinue.server.sqlite",
-        "NAME": RETINUE_DATA_DIR / "retinue.sqlite3",
+        "NAME": RETINUE_DATA_DIR / env.DATABASE_FILE,
         "CONN_MAX_AGE": None,
         "OPTIONS": {
-            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL",
+            "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
             "transaction_mode": "IMMEDIATE",
             "timeout": 30,
         },
@@ -164,6 +169,10 @@ INSTALLED_APPS = [
     "django.forms",
     "allauth",
     "allauth.account",
+    "allauth.mfa",
+    # Its tables are always there, so that turning OIDC on needs no migration.
+    "allauth.socialaccount",
+    *(["allauth.socialaccount.providers.openid_connect"] if RETINUE_OIDC else []),
     "csp",
     "django_htmx",
     "rest_framework",
@@ -238,12 +247,20 @@ SPECTACULAR_SETTINGS = {
     "POSTPROCESSING_HOOKS": [],
 }
 
+RETINUE_METRICS_TOKEN = env.text("RETINUE_METRICS_TOKEN") and env.parsed("RETINUE_METRICS_TOKEN", env.secret)
+if RETINUE_METRICS_TOKEN:
+    MIDDLEWARE.insert(1, "retinue.server.metrics.MetricsMiddleware")
+
+_log_formats = {
+    "text": {"format": "%(asctime)s %(levelname)s %(name)s %(subject)s%(message)s"},
+    "json": {"()": "retinue.server.logs.JsonLines"},
+}
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"plain": {"format": "%(asctime)s %(levelname)s %(name)s %(message)s"}},
-    "filters": {"tokens": {"()": "teams.tokens.HideLinkTokens"}},
-    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "plain", "filters": ["tokens"]}},
+    "formatters": {"line": _log_formats[env.parsed("RETINUE_LOG_FORMAT", env.log_format, "text")]},
+    "filters": {"tokens": {"()": "teams.tokens.HideLinkTokens"}, "subject": {"()": "retinue.core.logs.NameSubject"}},
+    "handlers": {"console": {"class": "logging.StreamHandler", "formatter": "line", "filters": ["tokens", "subject"]}},
     "root": {"handlers": ["console"], "level": env.parsed("RETINUE_LOG_LEVEL", env.log_level, "WARNING")},
     "loggers": {"django": {"handlers": [], "level": "NOTSET"}},
 }

@@ -1,0 +1,78 @@
+"""Housekeeping that erases deleted teams, and sessions past their team's retention.
+
+Each step is a short transaction, so that other teams' writes never wait long.
+"""
+
+import shutil
+from datetime import timedelta
+
+from django.conf import settings
+from django.db import transaction
+from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
+
+from retinue.core import feed
+from runners.sessions.models import Session
+from runners.sessions.states import ENDED, Status
+from teams.files import files_delete_unused
+from teams.models import AuditEntry, StoredFile, Team
+
+# In a worker's data folder, these have a folder for each team, named by its id.
+TEAM_FOLDERS = ("mirrors", "skills")
+_ROOTS_AT_ONCE = 25
+# A large team takes many rounds, so that one which is deleted meanwhile is stopped soon.
+_ROOTS_IN_A_ROUND = 1000
+
+
+def erase_expired_sessions() -> None:
+    """A tree expires once nothing in it has happened for its team's number of days."""
+    for team_id, days in Team.objects.exclude(retention_days=None).values_list("pk", "retention_days"):
+        cutoff = timezone.now() - timedelta(days=days or 0)
+        sessions = Session.objects.of(team_id)
+        active = Q(updated_at__gte=cutoff) | Q(status__in=(Status.QUEUED, Status.RUNNING))
+        idle = ~Exists(sessions.filter(active, root_id=OuterRef("pk")))
+        if count := _erase(sessions.filter(idle, parent=None, created_at__lt=cutoff)):
+            target = f"{count:,} idle for {days} days"
+            AuditEntry(team_id=team_id, actor="Retention", action="sessions.deleted", target=target).save()
+
+
+def erase_deleted_teams() -> None:
+    teams = list(Team.objects.exclude(deleted_at=None))
+    # Those at work go first, in every team, since that is what stops them.
+    for team in teams:
+        sessions = Session.objects.of(team.pk)
+        _erase(sessions.filter(pk__in=sessions.exclude(status__in=ENDED).values("root_id")))
+    for team in teams:
+        roots = Session.objects.of(team.pk).filter(parent=None)
+        _erase(roots, most=_ROOTS_IN_A_ROUND)
+        if roots.exists():
+            continue
+        files_delete_unused(StoredFile.objects.of(team.pk))
+        with transaction.atomic():
+            if claimed := Team.objects.filter(pk=team.pk).select_for_update(skip_locked=True).first():
+                claimed.delete()
+
+
+def remove_folders_of_erased_teams() -> None:
+    # Listed before the query, since a folder is made only after its team.
+    folders = [folder for name in TEAM_FOLDERS for folder in settings.RETINUE_DATA_DIR.glob(f"{name}/[0-9]*")]
+    teams = set(map(str, Team.objects.values_list("pk", flat=True))) if folders else set()
+    for folder in folders:
+        if folder.name not in teams:
+            shutil.rmtree(folder)
+
+
+def _erase(roots: QuerySet[Session], *, most: int | None = None) -> int:
+    """Their runners notice, stop them and discard their workspaces. A root that is locked waits for the next round."""
+    erased, found = 0, list(roots.values_list("pk", flat=True)[:most])
+    for start in range(0, len(found), _ROOTS_AT_ONCE):
+        batch = roots.filter(pk__in=found[start : start + _ROOTS_AT_ONCE])
+        with transaction.atomic():
+            locked = list(batch.select_for_update(skip_locked=True).values_list("pk", flat=True))
+            # Asked again under the locks, because a message may just have woken one.
+            doomed = batch.filter(pk__in=locked).only("pk")
+            for root in doomed:
+                feed.publish_on_commit(root.topic, {"type": "changed"})
+            erased += len(doomed)
+            doomed.delete()
+    return erased
