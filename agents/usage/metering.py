@@ -165,5 +165,5 @@ class _Meter:
         if self.record.pk:
             budgets.release(self.record, keep=True)
         else:
-            with transaction.atomic():
+            with transaction.atomic(savepoint=False):
                 prepared.insert(self.record)
