@@ -10,7 +10,8 @@ from runners.loop.untrusted import untrusted
 
 CONVERSION_SECONDS = 300
 CONVERTERS = tuple(
-    f"{__package__}.scripts.{name}" for name in ("converting", "kinds", "marked", "notebooks", "pdf", "sheets")
+    f"{__package__}.scripts.{name}"
+    for name in ("converting", "faithful", "kinds", "marked", "notebooks", "pdf", "sheets")
 )
 _READER = Program([f"{__package__}.scripts.reading", *CONVERTERS, "runners.sessions.images"], CONVERSION_SECONDS)
 
@@ -27,7 +28,7 @@ class Documents(Extension):
         if isinstance(as_text, Wait):
             return as_text
         is_named = PurePosixPath(path).suffix.lower() in SUFFIXES
-        if not (is_named or as_text.is_error or as_text.text.startswith("%PDF-")):
+        if not (is_named or as_text.is_error):
             return as_text
         reply = _READER.call(self.session, "prepare", path=path, **self.settings.model_dump())
         if reply.problem:
@@ -40,4 +41,4 @@ class Documents(Extension):
         if isinstance(lines, Wait) or lines.is_error:
             return lines
         heading = f"[Converted to Markdown, kept in {reply.path} for grep. Editing that changes no document.]"
-        return Result(f"{heading}\n{untrusted(lines.text.rstrip(), source=path)}", details={"converted": True})
+        return Result(f"{heading}\n{untrusted(lines.text.rstrip(), source=path)}")

@@ -18,7 +18,9 @@ from runners.loop.interface import Call, Effect, Extension, Result, Tool, Wait
 from runners.loop.untrusted import untrusted
 
 _ACCEPT = {"Accept": "text/markdown, text/html;q=0.9, */*;q=0.8"}
-_PAGES = Program([f"{__package__}.scripts.pages", f"{__package__}.scripts.excerpts", *CONVERTERS], CONVERSION_SECONDS)
+_PAGES = Program(
+    [*(f"{__package__}.scripts.{name}" for name in ("pages", "excerpts", "markup")), *CONVERTERS], CONVERSION_SECONDS
+)
 
 
 class Fetch(BaseModel):

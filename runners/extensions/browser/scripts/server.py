@@ -4,7 +4,7 @@ import asyncio
 import json
 import os
 import socket
-from contextlib import closing, suppress
+from contextlib import closing
 from typing import Any
 
 from playwright.async_api import Browser, Error, Playwright, ViewportSize, async_playwright
@@ -25,8 +25,7 @@ _FLAGS = [
 def serve(listener: socket.socket, program: str) -> None:
     async def main() -> None:
         async with async_playwright() as playwright:
-            server = await asyncio.start_unix_server(Driver(playwright, program).answer, sock=listener)
-            await server.serve_forever()
+            await Driver(playwright, program).serve(listener)
 
     asyncio.run(main())
 
@@ -38,8 +37,16 @@ class Driver:
         self._browser: Browser | None = None
         self._windows: dict[str, Window] = {}  # the one used last is last
         self._lock = asyncio.Lock()
+        self._answering = 0
+        self._finished = asyncio.Event()
 
-    async def answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+    async def serve(self, listener: socket.socket) -> None:
+        """Until the last window has closed, which gives the sandbox its memory back."""
+        self._server = await asyncio.start_unix_server(self._answer, sock=listener)
+        await self._finished.wait()
+
+    async def _answer(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
+        self._answering += 1
         with closing(writer):
             request = json.loads(await reader.read())
             try:
@@ -49,8 +56,13 @@ class Driver:
             except TimeoutError:
                 await self._close(request["session"])
                 reply = {"problem": f"The page did not respond for {STEP_SECONDS} seconds, and was closed."}
+            finally:
+                self._answering -= 1
+            if not (self._windows or self._answering):
+                # Before the reply, so that the next step starts another.
+                self._server.close()
+                self._finished.set()
             writer.write(json.dumps(reply).encode())
-            await writer.drain()
 
     async def _perform(self, session: str, viewport: ViewportSize, step: dict[str, Any]) -> dict[str, str]:
         if step["action"] == "close":
@@ -72,7 +84,8 @@ class Driver:
             await self._windows.pop(next(iter(self._windows))).close()
         if not (self._browser and self._browser.is_connected()):
             self._browser = await self._playwright.chromium.launch(executable_path=self._program, args=_FLAGS)
-        own_hosts = os.environ["NO_PROXY"].replace("::1", "[::1]") + ",*.localhost"
+        # The first rule drops Chromium's own exceptions, so that it reaches what commands reach.
+        own_hosts = f"<-loopback>,*.localhost,{os.environ['NO_PROXY'].replace('::1', '[::1]')}"
         context = await self._browser.new_context(
             viewport=viewport, proxy={"server": os.environ["HTTP_PROXY"], "bypass": own_hosts}, accept_downloads=False
         )
@@ -84,6 +97,3 @@ class Driver:
         async with self._lock:
             if window := self._windows.pop(session, None):
                 await window.close()
-            if self._browser and not self._windows:
-                with suppress(Error):
-                    await self._browser.close()

@@ -1,12 +1,14 @@
 """One session's pages, with their own cookies, and the steps that the agent takes in them."""
 
 import asyncio
+import os
 import re
 from base64 import b64encode
 from collections import deque
 from contextlib import suppress
 from pathlib import Path
 from time import monotonic
+from urllib.parse import urljoin
 
 from playwright.async_api import BrowserContext, Dialog, Error, Locator, Page, Request, Response
 
@@ -76,7 +78,7 @@ class Window:
         if action == "open":
             for other in self._context.pages[:-1]:
                 await other.close()
-            await self._page.goto(_address(target), wait_until="domcontentloaded")
+            await self._page.goto(_address(target, self._page.url), wait_until="domcontentloaded")
         elif action == "resize":
             size = [int(side) for side in re.findall(r"\d{1,9}", text)]
             if len(size) != 2 or not all(0 < side <= MAX_SIDE for side in size):
@@ -157,9 +159,9 @@ class Window:
         await dialog.accept(dialog.default_value)
 
 
-def _address(typed: str) -> str:
+def _address(typed: str, current: str) -> str:
     if typed.startswith("/"):
-        return f"file://{typed}"
+        return Path(typed).as_uri() if os.path.isfile(typed) else urljoin(current, typed)  # noqa: PTH113
     if re.match(r"[A-Za-z][A-Za-z0-9+.-]*:(?!\d)", typed):
         return typed
     return f"http://{typed}" if re.match(r"localhost\b|[^/]*:\d", typed) else f"https://{typed}"

@@ -42,5 +42,5 @@ def save(file: Path, text: str) -> None:
     """In one step, since another call may be reading it."""
     file.parent.mkdir(exist_ok=True)
     draft = file.with_suffix(f".{os.getpid()}")
-    draft.write_text(text, errors="replace")
+    draft.write_text(text, "utf-8", errors="replace")
     draft.replace(file)

@@ -3,7 +3,10 @@
 import zipfile
 from pathlib import Path
 
-SUFFIXES = {".pdf", ".docx", ".doc", ".xlsx", ".xlsm", ".xls", ".pptx", ".ppt", ".epub", ".ipynb"}
+SUFFIXES = {
+    *(".pdf", ".docx", ".doc", ".xlsx", ".xlsm", ".xls", ".pptx", ".ppt", ".epub", ".ipynb"),
+    *(".png", ".jpg", ".jpeg", ".gif", ".webp"),
+}
 DAMAGED = "It is damaged or incomplete"
 ENCRYPTED = "It is encrypted. Ask for a copy without a password."
 

@@ -40,15 +40,17 @@ def _sheets(content: bytes) -> Iterator[Sheet]:
         # Some programs state a smaller size than they fill.
         sheet.reset_dimensions()
         written.reset_dimensions()
-        rows = zip(sheet.rows, written.values, strict=True)
+        rows = zip(sheet.rows, written.rows, strict=True)
         yield sheet.title, sheet.sheet_state != "visible", (list(map(_cell, *row)) for row in rows)
 
 
-def _cell(cell: Any, formula: Any) -> str:
-    """A file that a library wrote holds formulas without their results."""
-    if cell.value is None and cell.data_type != "str":
-        return _text(getattr(formula, "text", formula), "")
-    return _text(cell.value, cell.number_format)
+def _cell(cell: Any, written: Any) -> str:
+    """A result is shown with its formula, since libraries store none, or a 0 in its place."""
+    value = _text(cell.value, cell.number_format)
+    if written.data_type != "f":
+        return value
+    formula = _text(getattr(written.value, "text", written.value), "")
+    return f"{value} ({formula})" if value else formula
 
 
 def _old_sheets(content: bytes) -> Iterator[Sheet]:

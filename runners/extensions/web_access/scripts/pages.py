@@ -39,28 +39,13 @@ def _markdown(url: str, media_type: str, charset: str | None, content: bytes) ->
         file = Path(download.name)
         file.write_bytes(content)
         if kind := kind_of(file):
-            return converted(file, kind).read_text()
+            return converted(file, kind).read_text("utf-8")
     is_html = media_type in ("text/html", "application/xhtml+xml") or (not media_type and b"<html" in content[:1024])
     if b"\0" in content[:1024] and not (charset or media_type.startswith("text/")):
         raise SystemExit("It is neither text nor a document. Download it with bash.")
-    from bs4 import UnicodeDammit
-
-    text = UnicodeDammit(
-        content, [charset] if charset else [], is_html=is_html, user_encodings=["utf-8"]
-    ).unicode_markup
     if is_html and len(content) > MAX_HTML_BYTES:
         raise SystemExit(f"It has over {MAX_HTML_BYTES >> 20} MB of HTML. Download it with bash.")
-    return _main_text(text or "", url) if is_html else (text or "").replace("\r\n", "\n")
+    from runners.extensions.web_access.scripts.markup import decoded, main_content
 
-
-def _main_text(html: str, url: str) -> str:
-    import trafilatura
-
-    # It takes a fragment for something other than HTML.
-    tree = trafilatura.load_html(html if "<html" in html[:2000].lower() else f"<html>{html}</html>")
-    if tree is None:
-        return ""
-    tree.make_links_absolute(url, handle_failures="ignore")
-    title = " ".join((tree.findtext(".//title") or "").split())
-    text = trafilatura.extract(tree, url=url, output_format="markdown", include_links=True, favor_recall=True)
-    return f"Title: {title}\n\n{text}" if title and text else text or ""
+    text = decoded(content, charset, is_html=is_html)
+    return main_content(text, url) if is_html else text
