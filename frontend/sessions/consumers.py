@@ -64,7 +64,7 @@ class TranscriptConsumer(AsyncJsonWebsocketConsumer):
         view = LiveView(seen)
         checked_at = time.monotonic()
         message: dict[str, Any] | None
-        async with aclosing(follow(actor, session, after=max(start - 1, 0))) as updates:
+        async with aclosing(follow(actor, session, after=max(start - 1, 0), whole_replies=True)) as updates:
             async for update in updates:
                 if time.monotonic() - checked_at >= POLL_SECONDS:
                     checked_at = time.monotonic()

@@ -3,7 +3,6 @@
 import threading
 from collections.abc import Sequence
 from datetime import timedelta
-from functools import partial
 
 from django.utils import timezone
 
@@ -17,7 +16,7 @@ from runners.loop.interface import Draft, Extension, SendBack, Wait
 from runners.loop.tools import Toolbox
 from runners.loop.view import View
 from runners.sessions import events
-from runners.sessions.follow import publish_deltas
+from runners.sessions.follow import ReplyFeed
 from runners.sessions.journal import Journal, Rest
 from runners.sessions.states import Status, WaitingFor
 
@@ -105,7 +104,7 @@ class Loop:
         session = self.journal.session
         self.journal.commit()
         try:
-            metered = self.view.metered(self._draft(), purpose="turn", on_delta=partial(publish_deltas, session))
+            metered = self.view.metered(self._draft(), purpose="turn", on_delta=ReplyFeed(session).publish)
         except ModelFailure as failure:
             return self._retry(failure)
         except BudgetSpent as spent:

@@ -1,10 +1,10 @@
 """Follows a session live, for the dashboard's socket and the API's stream alike."""
 
 import asyncio
+import time
 from collections.abc import AsyncGenerator, Awaitable, Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import partial
 
 from agents.llm.messages import Delta
 from retinue.core import feed
@@ -17,6 +17,7 @@ from teams.access import Actor, refreshed
 
 # Hints can be lost and keys expire unannounced, so the database is also read on a timer.
 POLL_SECONDS = 5
+RECAP_SECONDS = 1
 
 
 @dataclass(frozen=True)
@@ -29,16 +30,57 @@ class Progress:
     unread: list[UserSaid]
 
 
-def publish_deltas(session: Session, deltas: list[Delta]) -> None:
-    pieces = [[delta.kind, delta.text] for delta in deltas]
-    feed.publish(session.topic, {"type": "deltas", "after": session.last_seq, "deltas": pieces})
+class ReplyFeed:
+    """Publishes one reply as it is written, and now and then its text so far, for those who missed some."""
+
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._text = ""
+        self._recapped_at = time.monotonic()
+
+    def publish(self, deltas: list[Delta]) -> None:
+        pieces = [[delta.kind, delta.text] for delta in deltas]
+        hint = {"type": "deltas", "after": self._session.last_seq, "offset": len(self._text), "deltas": pieces}
+        if time.monotonic() - self._recapped_at >= RECAP_SECONDS:
+            hint["earlier"], self._recapped_at = self._text, time.monotonic()
+        self._text += _text_of(deltas)
+        feed.publish(self._session.topic, hint)
 
 
-async def follow(actor: Actor, session: Session, *, after: int = 0) -> AsyncGenerator[Progress | Delta]:
+class _WholeReply:
+    """Passes on a reply's text from its start and without a gap, waiting for a recap if it has to."""
+
+    def __init__(self) -> None:
+        self._after = self._length = 0
+
+    def deltas_in(self, hint: feed.Hint) -> list[Delta]:
+        if hint["after"] != self._after:
+            self._after, self._length = hint["after"], 0
+        missed = hint.get("earlier", "")[self._length :]
+        if self._length + len(missed) != hint["offset"]:
+            return []
+        deltas = [Delta("text", missed), *_deltas_in(hint)] if missed else _deltas_in(hint)
+        self._length += len(_text_of(deltas))
+        return deltas
+
+
+def _deltas_in(hint: feed.Hint) -> list[Delta]:
+    return [Delta(kind, text) for kind, text in hint["deltas"]]
+
+
+def _text_of(deltas: list[Delta]) -> str:
+    return "".join(delta.text for delta in deltas if delta.kind == "text")
+
+
+async def follow(
+    actor: Actor, session: Session, *, after: int = 0, whole_replies: bool = False
+) -> AsyncGenerator[Progress | Delta]:
     """Yield every public event past `after` once and in order, and between them the reply being written.
 
-    Ends when the session is deleted or the actor's access ends.
+    Ends when the session is deleted or the actor's access ends. With `whole_replies`, a reply that is already
+    being written is given from its start.
     """
+    deltas_in = _WholeReply().deltas_in if whole_replies else _deltas_in
     async with feed.subscribe(session.topic, feed.access_topic(session.team_id)) as next_hint:
         while progress := await in_thread(_read, actor, session.pk, after):
             yield progress
@@ -47,18 +89,11 @@ async def follow(actor: Actor, session: Session, *, after: int = 0) -> AsyncGene
                 continue
             after = max(after, progress.session.last_seq)
             deadline = asyncio.get_running_loop().time() + POLL_SECONDS
-            while deltas := await _next_deltas(partial(_hint_before, deadline, next_hint), after):
-                for delta in deltas:
-                    yield delta
-
-
-async def _next_deltas(next_hint: Callable[[], Awaitable[feed.Hint | None]], after: int) -> list[Delta]:
-    """Return more of the reply being written, or nothing once the database should be read again."""
-    while (hint := await next_hint()) and hint["type"] == "deltas":
-        # Deltas of a reply that has been stored meanwhile are dropped.
-        if hint["after"] >= after:
-            return [Delta(kind, text) for kind, text in hint["deltas"]]
-    return []
+            while (hint := await _hint_before(deadline, next_hint)) and hint["type"] == "deltas":
+                # Deltas of a reply that has been stored meanwhile are dropped.
+                if hint["after"] >= after:
+                    for delta in deltas_in(hint):
+                        yield delta
 
 
 async def _hint_before(deadline: float, next_hint: Callable[[], Awaitable[feed.Hint]]) -> feed.Hint | None:
