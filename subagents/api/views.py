@@ -3,7 +3,8 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 
 from subagents import catalog
-from subagents.api.serializers import SubagentInput, SubagentOutline, SubagentOutput
+from subagents.api.serializers import SubagentInput, SubagentOutline, SubagentOutput, SyncInput, SyncOutput
+from subagents.syncing import subagents_sync
 from teams.access import Permission
 from teams.api.base import TeamApiView
 
@@ -53,3 +54,12 @@ class SubagentApi(CatalogApiView):
         fields = self.parse(SubagentInput, partial=partial)
         subagent = catalog.subagent_update(actor=self.actor, subagent_id=subagent_id, fields=fields)
         return Response(self.output(subagent).data)
+
+
+class SyncApi(TeamApiView):
+    permission = Permission.EDIT_CATALOG
+
+    @extend_schema(summary="Make the subagents match Markdown files", request=SyncInput, responses=SyncOutput)
+    def post(self, request: Request, team_slug: str) -> Response:
+        """All or none. Subagents are matched by name, and a custom one without a file is deleted."""
+        return Response(SyncOutput(subagents_sync(actor=self.actor, **self.parse(SyncInput))).data)

@@ -2,7 +2,7 @@
 
 import asyncio
 import uuid
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
 from urllib.parse import quote
@@ -72,6 +72,14 @@ class Client:
             # Only its query: behind a proxy, the server may not know the address at which we reach it.
             query = dict(httpx2.URL(page["next"]).params)
 
+    async def rows(self, path: str, *, most: int | None = None, **query: Any) -> list[dict[str, Any]]:
+        found = []
+        async for row in self.each(path, **query):
+            found.append(row)
+            if len(found) == most:
+                break
+        return found
+
     async def start(self, **fields: Any) -> Session:
         """Takes the fields of `POST /sessions`."""
         return Session.model_validate(json_of(await self.request("POST", "/sessions", once=True, json=fields)))
@@ -93,8 +101,13 @@ class Client:
         async for row in self.each(session_path(session_id, "/events"), after=after):
             yield Event(session=session_id, subagent=subagent, **row)
 
-    async def send(self, session_id: str, text: str, *, mode: str = "steer") -> None:
-        await self.request("POST", session_path(session_id, "/messages"), once=True, json={"text": text, "mode": mode})
+    async def send(
+        self, session_id: str, text: str, *, mode: str = "steer", files: Sequence[tuple[str, bytes]] = ()
+    ) -> None:
+        """Each of `files` is a name and its content."""
+        fields = {"text": text, "mode": mode}
+        body = {"data": fields, "files": [("files", file) for file in files]} if files else {"json": fields}
+        await self.request("POST", session_path(session_id, "/messages"), once=True, **body)
 
     async def answer(self, session_id: str, request_id: str, **answer: Any) -> None:
         """Takes `answers`, or `approve` and a `note`."""

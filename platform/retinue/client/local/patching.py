@@ -33,7 +33,8 @@ def apply_patch(store: Store, patch: bytes, *, everything: bool) -> dict[str, st
             files = _move(store, record.applied, wanted)
         except GitFailed as failure:
             raise ClientError(f"Nothing was changed, because the patch does not apply cleanly: {failure}") from None
-        store.save(Record(base=record.base, applied=wanted))
+        if files:
+            store.save(Record(base=record.base, applied=wanted))
     return files
 
 
@@ -63,7 +64,7 @@ def _require_outside_git(checkout: Checkout, names: Collection[str]) -> None:
 
 @contextmanager
 def _undone_on_failure(store: Store, names: Collection[str]) -> Iterator[None]:
-    """Git removes the old files before it writes the new, and stops halfway if a folder or a full disk is in the way."""
+    """Git removes the old files before it writes the new, and stops halfway if a folder is in the way."""
     paths = [store.checkout.top / name for name in names]
     new_folders = {folder for path in paths for folder in path.parents if not folder.is_dir() or folder.is_symlink()}
     spare = Path(tempfile.mkdtemp(prefix="before-", dir=store.folder))

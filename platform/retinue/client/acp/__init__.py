@@ -1,0 +1,1 @@
+"""Serves the Agent Client Protocol, by translating between an editor and the REST API."""
