@@ -31,6 +31,7 @@ T = TypeVar("T")
 
 CONNECT_SECONDS = 30
 CALL_SECONDS = 300
+HANG_UP_SECONDS = 5
 MAX_TOOLS = 2000
 OUTCOME_UNKNOWN = "The call may have taken effect, so check before you repeat it."
 
@@ -68,6 +69,7 @@ def call(
             deadline.reschedule(None)
             sent = True
             results.append(await client.call_tool(name, arguments))
+            deadline.reschedule(asyncio.get_running_loop().time() + HANG_UP_SECONDS)
 
     try:
         _run(send, server, transport, seconds=CALL_SECONDS, interrupt=interrupt)
@@ -103,7 +105,7 @@ def sign_in_finish(server: McpServer, transport: Transport, *, redirect_uri: str
 def sign_out(server: McpServer, transport: Transport) -> None:
     """Ask the authorization server to revoke the tokens. One that is down must not keep a server from being removed."""
     with suppress(Refusal):
-        _run(lambda: oauth.auth_for(server, transport).delete_tokens(), server, transport, seconds=10)
+        _run(lambda: oauth.auth_for(server, transport).delete_tokens(), server, transport, seconds=HANG_UP_SECONDS)
 
 
 def _connection(server: McpServer, transport: Transport) -> Client:

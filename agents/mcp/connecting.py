@@ -88,7 +88,7 @@ def _reach(actor: Actor, server_id: str) -> tuple[McpServer, Transport]:
         # Where the rule is to ask a person, this admin is that person.
         host = canonical(urlsplit(url).hostname or "")
         if rules.network == Network.LISTED and not rules.allows(host):
-            raise Invalid(f"{host} is not among the hosts that this team allows. List it under Network and approvals.")
+            raise Invalid(f"{host} is not among the hosts that this team allows. List it under Settings, Rules.")
 
     return server_get(actor=actor, server_id=server_id), Transport(admit)
 

@@ -54,8 +54,8 @@ def note_edit(*, actor: Actor, note_id: str, text: str, seen: str) -> None:
 @transaction.atomic
 def note_delete(*, actor: Actor, note_id: str) -> None:
     actor.require(Permission.VIEW_AGENT)
-    store.next_revision(actor.team_id)
     note = note_get(actor=actor, note_id=note_id)
+    store.next_revision(actor.team_id)
     _audit(actor, "note.deleted", note)
     note.delete()
 

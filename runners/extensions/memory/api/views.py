@@ -34,7 +34,7 @@ class MemoryApi(TeamApiView):
         responses=NoteOutput(many=True),
     )
     def get(self, request: Request, team_slug: str) -> Response:
-        """The team's and its repositories' notes, newest first. A team key never reads a personal note."""
+        """The notes that the caller may see, newest first. A team key never reads a personal note."""
         wanted = NoteFilter(data=request.query_params.dict())
         wanted.is_valid(raise_exception=True)
         query, scope, limit = (wanted.validated_data[name] for name in ("q", "scope", "limit"))

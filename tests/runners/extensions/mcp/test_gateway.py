@@ -1,5 +1,6 @@
 import json
 from html import unescape
+from ipaddress import ip_network
 
 import pytest
 from django.urls import reverse
@@ -7,6 +8,7 @@ from django.urls import reverse
 from agents.models import McpTool
 from agents.rules.services import approvals_set, network_set
 from tests.fixtures.mcp import add, allow_all, page_of, remote, results, stored
+from tests.fixtures.network import HOST, Echo, serving
 from tests.fixtures.sessions import eventually
 from tests.servers.mcp_server import mcp_server
 from tests.servers.model import call, held
@@ -85,7 +87,7 @@ def test_a_server_that_is_slow_too_wordy_or_down_fails_only_its_call(api, worker
         api,
         model,
         remote("repeat", text="x", times=1_100_000),
-        then(lambda: monkeypatch.setattr("agents.mcp.client.CALL_SECONDS", 1.5), remote("hang", title="Once")),
+        then(lambda: monkeypatch.setattr("agents.mcp.client.CALL_SECONDS", 2.5), remote("hang", title="Once")),
         then(tracker.stop, remote("createIssue", title="Never")),
     )
 
@@ -144,6 +146,24 @@ def test_a_private_address_and_a_wrong_path_are_named(mcp_admin, settings):
     assert "No MCP server answers at this address" in lost.text
     assert "private address" in private.text
     assert not stored().is_active
+
+
+def test_neither_a_name_nor_a_redirect_leads_to_a_private_address(mcp_admin, settings):
+    settings.RETINUE_ALLOWED_NETWORKS = [ip_network(HOST)]
+
+    class Redirect(Echo):
+        def do_POST(self):
+            self.send_response(307)
+            self.send_header("Location", server.url)
+            self.send_header("Content-Length", "0")
+            self.end_headers()
+
+    with mcp_server() as server, serving(Redirect) as front:
+        named = add(mcp_admin, server.url.replace("127.0.0.1", "localhost"), name="named")
+        add(mcp_admin, f"{front.url}/mcp")
+
+    assert "localhost leads to a private address" in named.text
+    assert ("redirect" in stored().problem.lower(), stored().is_active) == (True, False)
 
 
 def test_a_bearer_token_is_sealed_and_reaches_no_model_page_or_title(api, worker, model, mcp_admin):
