@@ -196,3 +196,11 @@ def test_searches_are_bounded(use):
 
     assert use("find", pattern="*").text.endswith("[100 more files. Narrow the pattern or path.]")
     assert len(use("grep", pattern="x").text.splitlines()) == 201
+
+
+def test_a_tracked_file_is_searched_even_if_gitignore_lists_it(use, project):
+    use("bash", command="git init -q && cp src/x.log src/gone.log && git add -f src/*.log && rm src/gone.log")
+
+    assert use("find", pattern="*.log").text == "src/x.log"
+    assert use("grep", pattern="needle", glob="*.log", path="src").text == "src/x.log:1:needle"
+    assert use("grep", pattern="needle", glob="*.log", path="lib").text == "No matches."

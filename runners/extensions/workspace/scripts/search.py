@@ -1,13 +1,14 @@
 """Git does the walking, as it knows .gitignore best and is on every server."""
-# ruff: noqa: PTH103, PTH109, PTH110, PTH112, PTH120, PTH211
+# ruff: noqa: PTH103, PTH109, PTH110, PTH112, PTH113, PTH120, PTH211
 
 import os
 import re
 import subprocess
-from collections.abc import Callable, Iterator
-from contextlib import suppress
+from collections.abc import Callable, Generator, Iterator
+from contextlib import closing, suppress
 
 MAX_LINE_BYTES = 300
+MAX_PATHS = 1000  # on one command line
 # With an empty repository in place of the real one, every file is untracked, whether or not its folder has a .git.
 EMPTY_REPOSITORY = "/dev/shm/.retinue-search"
 _GLOB_SYNTAX = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "(?:", "}": ")"}
@@ -16,41 +17,53 @@ _GLOB_SYNTAX = {"**/": "(?:.*/)?", "**": ".*", "*": "[^/]*", "?": "[^/]", "{": "
 def grep(pattern: str, path: str, glob: str, ignore_case: bool, limit: int, max_bytes: int) -> str:
     target, root = locate(path)
     wanted = matcher(glob or "*", target)
-    options = ["--no-index", "-nIPz", "--column", "--no-color", *(["-i"] if ignore_case else [])]
-    within = literally(os.path.relpath(target, root))
-    pathspecs = [f"./{within}"]
-    if os.path.isdir(target):
-        options.append("--exclude-standard")
-        is_from_root = target == os.getcwd() and not glob.startswith("/")
-        pathspecs = [f"./{within}/*{rough}" for rough in loosen(glob, keep_folders=is_from_root)]
-    lines: list[str] = []
-    size = 0
     # So that `^` matches after a byte order mark, and `$` before a CRLF.
     pattern = "(*ANYCRLF)" + ("^\ufeff?" + pattern[1:] if pattern.startswith("^") else pattern)
-    with git(root, "grep", *options, "-e", pattern, "--", *pathspecs, literal=False) as search:
+    options = ["--no-index", "-nIPz", "--column", "--no-color", *(["-i"] if ignore_case else []), "-e", pattern]
+    within = literally(os.path.relpath(target, root))
+    searches = [["--", f"./{within}"]]
+    if os.path.isdir(target):
+        is_from_root = target == os.getcwd() and not glob.startswith("/")
+        pathspecs = [f"./{within}/*{rough}" for rough in loosen(glob, keep_folders=is_from_root)]
+        searches = [["--exclude-standard", "--", *pathspecs]]
+        names = tracked_though_ignored(root, os.path.relpath(target, root))
+        forced = [f"./{literally(name)}" for name in names if wanted(f"{root}/{name}")]
+        searches += [["--", *forced[start : start + MAX_PATHS]] for start in range(0, len(forced), MAX_PATHS)]
+    lines: list[str] = []
+    size = 0
+    for search in searches:
+        with closing(matches_of(root, *options, *search)) as matches:
+            for name, number, column, text in matches:
+                file = f"{root}/{os.fsdecode(name)}"
+                if not wanted(file):
+                    continue
+                if len(lines) == limit or size > max_bytes:
+                    return "\n".join([*lines, "[There are more matches. Narrow the pattern, path or glob.]"])
+                lines.append(f"{shown(file)}:{int(number)}:{excerpt(text, int(column))}")
+                size += len(os.fsencode(lines[-1]))
+    return "\n".join(lines) or "No matches."
+
+
+def matches_of(root: str, *arguments: str) -> Generator[list[bytes], None, None]:
+    """Each as its file's name, its line's number, its column and its line."""
+    with git(root, "grep", *arguments, literal=False) as search:
         assert search.stdout
         complaint = record = b""
-        for part in search.stdout:
-            if not record and b"\0" not in part and part.startswith((b"fatal:", b"error:", b"warning:")):
-                complaint = part
-                continue
-            record += part
-            if record.count(b"\0") < 3:  # a file's name may hold a line break
-                continue
-            name, number, column, text = record.split(b"\0", 3)
-            record = b""
-            file = f"{root}/{os.fsdecode(name)}"
-            if not wanted(file):
-                continue
-            if len(lines) == limit or size > max_bytes:
-                search.kill()
-                return "\n".join([*lines, "[There are more matches. Narrow the pattern, path or glob.]"])
-            lines.append(f"{shown(file)}:{int(number)}:{excerpt(text, int(column))}")
-            size += len(os.fsencode(lines[-1]))
+        try:
+            for part in search.stdout:
+                if not record and b"\0" not in part and part.startswith((b"fatal:", b"error:", b"warning:")):
+                    complaint = part
+                    continue
+                record += part
+                if record.count(b"\0") >= 3:  # a file's name may hold a line break
+                    yield record.split(b"\0", 3)
+                    record = b""
+        except GeneratorExit:
+            search.kill()
+            raise
     if search.returncode not in (0, 1):
         reason = os.fsdecode(complaint).strip().rpartition("': ")[2]
         raise SystemExit(f"The search failed: {reason}. The pattern is a Perl regular expression; escape ( [ {{ . * +")
-    return "\n".join(lines) or "No matches."
 
 
 def find(pattern: str, path: str, limit: int, max_bytes: int) -> str:
@@ -75,6 +88,18 @@ def list_files(root: str, within: str) -> Iterator[str]:
             yield from list_files(f"{root}/{name[:-1]}", ".")
         else:
             yield f"{root}/{name}"
+    yield from (f"{root}/{name}" for name in tracked_though_ignored(root, within))
+
+
+def tracked_though_ignored(root: str, within: str) -> list[str]:
+    """Only the real repository knows these. Its own excludes are left out, as they are everywhere here."""
+    if not os.path.exists(f"{root}/.git"):
+        return []
+    command = ["git", "-c", "core.fsmonitor=false", "--literal-pathspecs", "ls-files", "-zci"]
+    command += ["--exclude-per-directory=.gitignore", "--", within]
+    listing = subprocess.run(command, cwd=root, capture_output=True, check=False).stdout
+    names = dict.fromkeys(os.fsdecode(listing).split("\0")[:-1])  # a file in conflict is listed more than once
+    return [name for name in names if os.path.isfile(f"{root}/{name}")]
 
 
 def locate(path: str) -> tuple[str, str]:
