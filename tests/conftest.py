@@ -1,3 +1,5 @@
+import os
+
 import pytest
 from django.core.cache import cache
 from hypothesis import HealthCheck, settings
@@ -24,3 +26,22 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _forget_rate_limits():
     cache.clear()
+
+
+def pytest_collection_modifyitems(config, items):
+    """The run on PostgreSQL leaves out the tests that reach no database, which the run on SQLite has covered."""
+    if "TEST_DATABASE_URL" in os.environ:
+        elsewhere = [item for item in items if not _reaches_a_database(item)]
+        config.hook.pytest_deselected(items=elsewhere)
+        items[:] = filter(_reaches_a_database, items)
+
+
+def _reaches_a_database(item):
+    from tests.fixtures.server import needs_postgresql
+
+    marks = list(item.iter_markers())
+    return (
+        needs_postgresql.mark in marks
+        or any(mark.name == "django_db" for mark in marks)
+        or {"db", "transactional_db", "_migrated"} & set(item.fixturenames)
+    )
