@@ -14,12 +14,14 @@ STALLING = [sys.executable, str(Path(__file__).with_name("stalling.py"))]
 BOUNDARIES = 24
 
 
-def note(word):
-    return call("bash", command=f"echo {word} >> ran")
+def note(word, then="true"):
+    return call("bash", command=f"echo {word} $(date +%N) >> ran; {then}")
 
 
 def commands_run(installation):
-    return Counter(line for path in installation.folder.rglob("ran") for line in path.read_text().split())
+    """A restored workspace holds a copy of the lines, so each run is told by its time."""
+    runs = {line for path in installation.folder.rglob("ran") for line in path.read_text().splitlines()}
+    return Counter(line.split()[0] for line in runs)
 
 
 @pytest.mark.parametrize("successor", ["restarted", pytest.param("another", marks=needs_postgresql)])
@@ -38,11 +40,13 @@ def test_after_a_kill_at_any_step_boundary_sessions_go_on_and_no_command_runs_tw
     installation.command = [RETINUE]
     api = installation.team_api()
     for n in range(BOUNDARIES):
-        model.script(f"stall {n}", note(f"a{n}"), calls(call("find", pattern="*"), note(f"b{n}")), say("Finished."))
+        work = [note(f"a{n}"), calls(call("find", pattern="*"), note(f"b{n}"))]
+        # A session that moves after its answer is told what the workspace lost, and so answers once more.
+        model.script(f"stall {n}", *work, *[say("Finished.")] * (2 if successor == "another" else 1))
     sessions = [api.start(f"stall {n}") for n in range(BOUNDARIES)]
     eventually(lambda: all((stalled / pk).exists() or api.session(pk)["status"] == "completed" for pk in sessions))
     assert not (stalled / sessions[-1]).exists(), "the script has more boundaries than are tried"
-    model.script("sleep", call("bash", command="echo slept >> ran; sleep 30"), say("Finished."))
+    model.script("sleep", note("slept", then="sleep 30"), say("Finished."))
     sessions.append(api.start("sleep"))
     eventually(lambda: commands_run(installation)["slept"])
     acknowledged = {pk: api.events(pk) for pk in sessions}
@@ -67,7 +71,7 @@ def test_a_worker_paused_past_its_lease_writes_nothing_when_it_wakes(installatio
     installation.up("web")
     paused = installation.worker("first")
     api = installation.team_api()
-    model.script("Go", call("bash", command="echo once >> ran; sleep 2"), note("next"))
+    model.script("Go", note("once", then="sleep 2"), note("next"))
     session_id = api.start("Go")
     eventually(lambda: commands_run(installation))
 
@@ -75,8 +79,10 @@ def test_a_worker_paused_past_its_lease_writes_nothing_when_it_wakes(installatio
     installation.worker("second")
     assert api.wait(session_id)["status"] == "completed"
     events = api.events(session_id)
+    ran = commands_run(installation)
     paused.popen.send_signal(signal.SIGCONT)
 
     assert paused.stop() == 0
     assert api.events(session_id) == events
-    assert commands_run(installation) == {"once": 1, "next": 1}
+    assert ran == {"once": 1, "next": 1}
+    assert commands_run(installation) <= ran  # it may have discarded its copy of the workspace
