@@ -35,7 +35,7 @@ class Chat:
     def model(self) -> tuple[str, str]:
         """The model and the thinking level of the next turn."""
         if session := self.conversation.session:
-            return session.model, session.thinking or "" or ""
+            return session.model, session.thinking or ""
         fields, models = self.conversation.fields, self.models
         model, thinking = (models.default, models.thinking) if models else ("the team's model", "")
         return fields.get("model", model), fields.get("thinking", thinking)
