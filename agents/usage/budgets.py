@@ -53,18 +53,10 @@ class Budget:
             return min(room, int(left * MILLION // price.output))
         return room if left >= 0 else 0
 
-    def spent(self, used: Amount) -> BudgetSpent:
-        figures = [] if self.dollars is None else [f"{dollars(used.cost)} of {dollars(self.dollars)}"]
-        figures += [] if self.tokens is None else [f"{used.tokens:,} of {self.tokens:,} tokens"]
+    def spent(self) -> BudgetSpent:
+        # No figures: team keys read this too, and limits are not theirs to know.
         fix = "The operator can raise it." if self.by_operator else "An admin can raise it on the Usage page."
-        message = f"{self.name} has too little left for the next call ({' and '.join(figures)} used). {fix}"
-        return BudgetSpent(message, retry_at=self.renews_at)
-
-
-def dollars(amount: Decimal) -> str:
-    """Cents, or two significant digits for less than ten cents, so that nothing spent looks like nothing."""
-    places = 1 - amount.adjusted() if 0 < amount < Decimal("0.1") and amount != round(amount, 2) else 2
-    return f"${amount:,.{places}f}"
+        return BudgetSpent(f"{self.name} has too little left for the next call. {fix}", retry_at=self.renews_at)
 
 
 def next_month(at: datetime) -> datetime:
@@ -96,7 +88,7 @@ def reserve(
             spent = standings[budget.scope].spent
             output = int(min(output, budget.output_room(spent, input_tokens, price)))
             if output < least:
-                raise budget.spent(spent)
+                raise budget.spent()
         for budget in budgets:
             standing = standings[budget.scope]
             if budget.output_room(standing.spent + standing.held, input_tokens, price) < output:

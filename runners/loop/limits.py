@@ -16,7 +16,10 @@ MAX_RETRY_AFTER_SECONDS = 6 * 60 * 60
 
 
 def reason_to_stop(journal: Journal) -> str | None:
-    """Each limit counts from the last message, so that a person can always let the session go on."""
+    """Each limit counts from the last message, so that a person can always let the session go on.
+
+    The reason gives no figure: team keys read it too, and limits are not theirs to know.
+    """
     history, session = journal.history, journal.session
     max_turns = min(session.turn_limit or settings.RETINUE_MAX_TURNS, settings.RETINUE_MAX_TURNS)
     max_minutes = min(session.minute_limit or settings.RETINUE_MAX_MINUTES, settings.RETINUE_MAX_MINUTES)
@@ -26,9 +29,9 @@ def reason_to_stop(journal: Journal) -> str | None:
         fault = "made the same failing call" if history.reply and history.reply.message.calls else "gave an empty reply"
         return f"The agent {fault} {MAX_REPEATED_FAILURES} times in a row."
     if history.turns >= max_turns:
-        return f"The agent reached the limit of {max_turns:,} turns for one message."
+        return "The agent reached its limit of turns for one message."
     if journal.worked_seconds >= max_minutes * 60:
-        return f"The agent reached the limit of {max_minutes:,} minutes for one message."
+        return "The agent reached its limit of minutes for one message."
     return None
 
 

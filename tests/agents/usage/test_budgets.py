@@ -130,7 +130,8 @@ def test_a_money_budget_needs_a_price(team, costly, admin_post, raised):
     made, spent = calls_until_spent(team)
 
     assert (raised, made) == ([team.pk], 3)
-    assert "$0.03 of $0.03" in str(spent)
+    assert "too little left" in str(spent)
+    assert "$" not in str(spent)
 
 
 def test_a_team_cannot_price_its_way_past_the_operators_grant(team, costly, admin_post, operator_post, raised):

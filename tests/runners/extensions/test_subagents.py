@@ -138,7 +138,7 @@ def test_each_outcome_arrives_once_during_a_model_call_after_a_time_out_or_a_fai
     assert [each["status"] for each in ended] == ["completed"] + ["failed"] * 4
     assert (quick.count("<notice>"), quick.count("</report>")) == (1, 1)
     assert len(quick) < MAX_REPORT_LENGTH + 500
-    assert all("limit of 1 turn" in each for each in (silent, slow, stubborn))
+    assert all("limit of turns" in each for each in (silent, slow, stubborn))
     assert "Half of it." in slow
     assert all("no report" in each for each in (silent, stubborn, broken))
     assert [request.may_call_tools for request in model.requests_for("Slow")] == [True, False]
@@ -225,8 +225,6 @@ def test_a_parent_that_stops_leaves_no_child_running_and_is_not_revived(worker, 
     expected = [how.split()[0], "cancelled", "cancelled"]
     eventually(lambda: list(tree.order_by("depth").values_list("status", flat=True)) == expected)
     assert len(model.requests_for("Root")) == 2
-    refused = api.post(f"/sessions/{tree.get(depth=2).pk}/messages", json={"text": "Go on."})
-    assert (refused.status_code, refused.json()["errors"][0]["code"]) == (409, "parent_stopped")
 
     look = call("bash", command="a=$(wc -l < ticks); sleep 0.2; [ $a = $(wc -l < ticks) ] && echo still")
     model.script("Root", *[lambda request: say("Done.") if "still" in request.results[-1] else look] * 4)
@@ -308,3 +306,66 @@ def test_the_prompt_stays_within_its_budget(worker, api, model, admin):
     assert len(json.dumps(tools, separators=(",", ":"))) + len(listing(plain)) < 1300
     assert len(listing(full)) < BUDGET + 30
     assert len(listing(full).splitlines()) == 2 + 53
+
+
+def test_a_message_runs_a_child_below_a_cancelled_root_without_reviving_that(worker, api, model):
+    first, last = held(say("Half.")), held()
+    model.script("Root", delegate("Middle"), WAIT)
+    model.script("Middle", delegate("Leaf"), WAIT)
+    model.script("Leaf", first, last)
+    root = api.start("Root")
+    first.wait_arrived()
+    [middle] = children(api, root)
+    [leaf] = (each["id"] for each in children(api, middle["id"]))
+    waits_for_subagents(api, root)
+    api.cancel(root)
+    assert api.wait(leaf)["status"] == "cancelled"
+    first.release()
+
+    api.message(leaf, "How far did you get?")
+
+    assert api.wait(leaf)["result"] == "Half."
+    assert [api.session(each)["status"] for each in (root, middle["id"])] == ["cancelled"] * 2
+    api.message(leaf, "Go on.")
+    last.wait_arrived()
+    api.cancel(root)
+    assert api.wait(leaf)["status"] == "cancelled"
+
+
+@pytest.mark.parametrize("state", ["running", "waiting"])
+def test_cancelling_a_child_ends_its_background_processes_and_no_others(worker, api, model, state):
+    working = held()
+    look = "while kill -0 $(cat childs) 2>/dev/null; do sleep 0.05; done; kill -0 $(cat roots) && echo only mine"
+    leave = "sleep 600 >/dev/null & echo $! > {}".format
+    steps = call("bash", command=leave("roots")), delegate("Child"), WAIT, call("bash", command=look, timeout=8)
+    model.script("Root", *steps)
+    model.script(
+        "Child", call("bash", command=leave("childs")), *([delegate("Leaf"), WAIT] * (state == "waiting")), working
+    )
+    model.script("Leaf", working)
+    root = api.start("Root")
+    working.wait_arrived()
+    [child] = children(api, root)
+    api.wait(child["id"], state)
+
+    api.cancel(child["id"])
+
+    api.wait(root)
+    assert api.results(root)[-1]["text"].strip() == "only mine"
+
+
+def test_a_read_only_child_can_read_the_change_so_far(worker, api, model, shop):
+    change = "sed -i s/max/sum/ cart.py; mkdir data; seq 20000 > data/long"
+    model.script("Root", call("bash", command=change), delegate("Review", "reviewer"), WAIT)
+    model.script("Review", call("diff"), call("diff", path="/project/data", page=2), call("diff", path="README.md"))
+
+    api.run("Root", repository=SHOP)
+
+    whole, later, untouched = model.requests_for("Review")[-1].results
+    assert "-    return max(prices)\n+    return sum(prices)" in whole
+    assert "added data/long" in whole
+    assert "page=2" in whole
+    assert "+10000\n" in later
+    assert "cart.py" not in later
+    assert untouched.startswith("Nothing")
+    assert "diff" not in model.requests_for("Root")[0].tool_names

@@ -164,7 +164,7 @@ def test_the_same_failing_call_ends_the_session_until_a_person_speaks(api, model
     assert api.wait(session["id"])["status"] == "completed"
 
 
-@pytest.mark.parametrize(("limit", "value", "word"), [("MAX_TURNS", 2, "2 turns"), ("MAX_MINUTES", 0.002, "minutes")])
+@pytest.mark.parametrize(("limit", "value", "word"), [("MAX_TURNS", 2, "of turns"), ("MAX_MINUTES", 0.002, "minutes")])
 def test_limits_end_a_runaway_session_with_the_reason(api, model, settings, limit, value, word):
     setattr(settings, f"RETINUE_{limit}", value)
     model.script("Go", *(call("bash", command=f"sleep 0.1; echo {n}") for n in range(10)))
