@@ -86,7 +86,7 @@ class _CommandLine(ClientMixin):
 class _Authorization(DeviceAuthorizationEndpoint):
     """Made for one request, whose `name` and `team` it keeps for the page that approves it."""
 
-    server: "Server"
+    server: Any
     name: str
     team: str
 

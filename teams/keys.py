@@ -4,7 +4,7 @@ from collections.abc import Collection
 from datetime import timedelta
 
 from django.db import transaction
-from django.db.models import QuerySet
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from retinue.core import prepared
@@ -86,4 +86,5 @@ def key_authenticate(secret: str) -> ApiKey | None:
 def note_use(key: ApiKey | PersonalToken) -> None:
     now = timezone.now()
     if key.last_used_at is None or now - key.last_used_at >= _LAST_USE_PRECISION:
-        type(key).objects.of(key.team_id).filter(pk=key.pk, last_used_at=key.last_used_at).update(last_used_at=now)
+        stale = type(key).objects.of(key.team_id).filter(Q(last_used_at=key.last_used_at), pk=key.pk)
+        stale.update(last_used_at=now)

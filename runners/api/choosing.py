@@ -19,7 +19,7 @@ from teams.api.base import TeamApiView
 
 
 class ModelsOutput(serializers.Serializer[Any]):
-    default = serializers.CharField()  # type: ignore[assignment]
+    default = serializers.CharField()
     thinking = serializers.CharField(help_text="The team's default level.")
     models = serializers.ListField(child=serializers.CharField(), help_text="Each as `provider/model`.")
     thinking_levels = serializers.ListField(child=serializers.CharField())

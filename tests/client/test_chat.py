@@ -72,7 +72,10 @@ def test_a_whole_conversation(shell, worker, model, token_client, actor_as, team
     chat.enter("/apply", "Applied changes to 1 file.")
     chat.enter("/skills", "The team has no skills.")
     chat.enter("/memory", "remembers nothing")
-    chat.press("/sta\t")
+    chat.press("/sta")
+    chat.see("Show the session's state")
+    chat.press("\t")
+    chat.see("› /status")
     chat.enter("", "Status", "cancelled")
     assert chat.leave() == 0
     assert (shell.home / "menu.txt").read_text() == "tea\ncoffee\n"

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
 import pytest
+from django.db import connection
 from django.test import Client as Browser
 from django.urls import reverse
 from django.utils import timezone
@@ -118,6 +119,7 @@ def test_a_token_ends_and_its_stream_with_it(ending, web, model, token_client, c
             actor.user.save()
         else:
             PersonalToken.objects.of(actor.team_id).update(last_used_at=timezone.now() - timedelta(days=91))
+        connection.close()
 
     async def follow():
         async with Client(Login(url=web, team="acme", token=member.secret)) as client:

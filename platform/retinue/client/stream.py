@@ -73,7 +73,10 @@ class Follower:
         while True:
             try:
                 session = await self._client.session(self._session_id)
-                return session.has_ended and session.last_seq == ending.seq
+                if not session.has_ended or session.last_seq == ending.seq:
+                    return session.has_ended
+                later = self._client.events(session.id, after=ending.seq or 0)
+                return not [event async for event in later if event.is_ending]
             except (Unreachable, Refused) as error:
                 await self._outwait(error)
 

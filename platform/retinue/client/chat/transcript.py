@@ -66,7 +66,7 @@ class Transcript:
             case "request.closed":
                 title = self.requests.pop(data["request_id"], {}).get("title", "")
                 answers = "; ".join(data["answers"]) or title
-                self._screen.say(f"{data['outcome'].capitalize()}: {answers} {data['note']}")
+                self._screen.say(f"{data['outcome'].capitalize()}: {answers}\n{data['note']}".strip())
         if event.subagent:
             self._add_from_child(event, event.subagent)
         else:
