@@ -1,6 +1,8 @@
 from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView
 
+from teams.api import oauth
+
 team_api = [
     path("", include("teams.api.urls")),
     path("", include("runners.api.urls")),
@@ -12,6 +14,8 @@ team_api = [
 
 urlpatterns = [
     path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
+    path("api/v1/oauth/device", oauth.device_authorization, name="oauth-device"),
+    path("api/v1/oauth/token", oauth.token, name="oauth-token"),
     path("api/v1/teams/<slug:team_slug>/", include(team_api)),
     path("", include("frontend.urls")),
 ]
