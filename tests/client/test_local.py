@@ -68,13 +68,15 @@ def test_a_working_tree_goes_there_and_back(member, worker, model, tmp_path, mon
     )
     model.script("edit", call("bash", command=first), say("One."), call("bash", command="sed -i s/end/END/ long"))
     monkeypatch.chdir(top / "src")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "config"))
 
     def apply(*options):
-        return CliRunner().invoke(app, ["apply", session.id, *options])
+        return CliRunner().invoke(app, ["apply", session["id"], *options])
 
-    session = start_here(top / "src", prompt="edit")
-    assert member.wait(session.id)["private"]
-    seen = member.results(session.id)[0]["text"].splitlines()
+    assert CliRunner().invoke(app, ["run", "--here", "--mode", "text", "edit"]).stdout == "One.\n"
+    [session] = member.get("/sessions").json()["results"]
+    assert session["private"]
+    seen = member.results(session["id"])[0]["text"].splitlines()
     assert set(seen) == {".git", ".gitignore", "dos.txt", "long", "naïve.txt", "old name", "src", "staged", "edited"}
     done = apply()
     assert "Applied changes to 8 files." in done.output
@@ -94,8 +96,8 @@ def test_a_working_tree_goes_there_and_back(member, worker, model, tmp_path, mon
     # The person rewrites a line that came from the agent, and the agent goes on in the same file.
     mine = before["long"].replace(b"line 2\n", b"mine\n")
     write(top, {"long": mine.replace(b"end", b"clash")})
-    member.message(session.id, "More.")
-    member.wait(session.id)
+    member.message(session["id"], "More.")
+    member.wait(session["id"])
     clashing = contents(top)
     refused = apply()
     assert (refused.exit_code, contents(top)) == (1, clashing)

@@ -1,4 +1,3 @@
-from decimal import Decimal
 from typing import Annotated
 
 import typer
@@ -33,4 +32,4 @@ def savings(
 def _dollars(saving: Row) -> str:
     if saving["dollars"] is None:
         return "no price"
-    return f"{Decimal(saving['dollars']):,.2f}" + " (partly priced)" * saving["partly_priced"]
+    return f"{float(saving['dollars']):,.2f}" + (" (partly priced)" if saving["partly_priced"] else "")

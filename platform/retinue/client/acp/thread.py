@@ -71,7 +71,11 @@ class Thread:
 
     async def cancel(self) -> None:
         self._is_cancelled = True
-        await self._client.cancel(self._id)
+        try:
+            await self._client.cancel(self._id)
+        except ClientError as error:
+            self._is_cancelled = False
+            await self._show(notice(f"The session was not stopped. {error}"))
 
     @property
     def _page(self) -> str:
@@ -115,7 +119,7 @@ class Thread:
         if waiting:
             del self._open[waiting["request_id"]]
         if self._is_cancelled:  # the first request to stop may have overtaken the message
-            await self._client.cancel(self._id)
+            await self.cancel()
 
     async def _take(self, event: Event, *, show: bool = True) -> None:
         if event.type == "request.opened":
