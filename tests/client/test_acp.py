@@ -167,6 +167,13 @@ def test_someone_who_is_not_signed_in_is_offered_a_terminal(tmp_path):
     assert [(each.type, each.args) for each in editor.greeting.auth_methods] == [("terminal", ["--login"])]
 
 
+def test_a_file_in_place_of_a_pipe_gets_one_line(tmp_path):
+    with (tmp_path / "frames").open("w") as frames:
+        done = subprocess.run([RETINUE, "acp"], input="", stdout=frames, stderr=subprocess.PIPE, text=True)
+
+    assert (done.returncode, done.stderr.count("\n")) == (1, 1)
+
+
 @pytest.mark.parametrize(
     ("has_forms", "answer"), [(True, {"approve": False, "note": "Smaller."}), (False, {"approve": True})]
 )

@@ -1,9 +1,11 @@
 import os
+import stat
 from typing import Annotated
 
 import typer
 
 from retinue.cli import login as signing_in
+from retinue.cli.bootstrap import fail
 
 
 def acp(
@@ -16,6 +18,8 @@ def acp(
     if login:
         signing_in.login(url=os.environ.get("RETINUE_URL", ""), team=os.environ.get("RETINUE_TEAM", ""))
         return
+    if any(stat.S_ISREG(os.fstat(descriptor).st_mode) for descriptor in (0, 1)):
+        fail("An editor runs this command over pipes, and it cannot use a file for standard input or output.")
 
     import asyncio
 
