@@ -1,5 +1,6 @@
 """Makes a runner's workspaces outlast its disk: restores the missing, saves the changed and removes the idle."""
 
+import logging
 import os
 import threading
 import time
@@ -30,9 +31,13 @@ from runners.sessions.models import Session
 from runners.sessions.states import Status
 from runners.workspaces.pool import WorkspacePool
 
+logger = logging.getLogger(__name__)
+
 # With the timer's own period, this stays under a minute.
 SAVE_SECONDS = 50
 _SAVES_AT_ONCE = 4
+# A save that takes longer goes on by itself, so that no workspace can hold up the others'.
+SLOW_SAVE_SECONDS = 3
 
 
 @dataclass(frozen=True)
@@ -116,7 +121,8 @@ class Keeper:
     def save_due(self) -> None:
         """Checkpoint the workspaces in which a session has been running for a while."""
         cutoff = time.monotonic() - SAVE_SECONDS
-        due = {each.shared: each for each in self._open.copy() if each.shared.saved_at <= cutoff}
+        free = (each for each in self._open.copy() if not each.shared.lock.locked())
+        due = {each.shared: each for each in free if each.shared.saved_at <= cutoff}
         if due:
             with ThreadPoolExecutor(_SAVES_AT_ONCE, "checkpoint") as threads:
                 list(threads.map(_save_on_own_thread, due.values()))
@@ -192,10 +198,17 @@ class Keeper:
 
 
 def _save_on_own_thread(workspace: OpenWorkspace) -> None:
-    try:
-        workspace.save()
-    finally:
-        connection.close()
+    def save() -> None:
+        try:
+            workspace.save()
+        except Exception:
+            logger.exception("The workspace of session %s was not saved.", workspace.session.root_id)
+        finally:
+            connection.close()
+
+    thread = threading.Thread(target=save, name="checkpoint", daemon=True)
+    thread.start()
+    thread.join(SLOW_SAVE_SECONDS)
 
 
 def _is_empty(folder: Path) -> bool:

@@ -93,7 +93,8 @@ def _capture(sandbox: Sandbox, **arguments: str) -> bytes:
         return inside.call(sandbox, Interrupt(), "capture", limits=bounds, **arguments)
     except inside.WorkspaceFault:
         # Commands go on meanwhile, and may have removed a file while it was being read.
-        return inside.call(sandbox, Interrupt(), "capture", limits=bounds, **arguments)
+        # Or the agent has cleared out its git folder, which alone held what it had added: so read every file again.
+        return inside.call(sandbox, Interrupt(), "capture", limits=bounds, afresh=True, **arguments)
 
 
 def _unpack(output: bytes) -> tuple[dict[str, Any], bytes]:

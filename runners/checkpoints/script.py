@@ -16,6 +16,7 @@ PROJECT = Path("/project")
 STORE = Path("/home/agent/.retinue/checkpoints")
 NEVER_WANTED = ("node_modules/", ".venv/", "__pycache__/", ".pytest_cache/", ".mypy_cache/", ".ruff_cache/")
 NOT_IGNORED = ("--exclude-standard", *(f"--exclude={pattern}" for pattern in NEVER_WANTED))
+HELD_BUT_IGNORED = ("ls-files", "--cached", "--ignored", *NOT_IGNORED)
 EMPTY_TREE = "4b825dc642cb6eb9a060e54bf8d69288fbee4904"
 STATUSES = {b"A": "added", b"D": "deleted", b"R": "renamed"}
 ENVIRONMENT = {
@@ -113,18 +114,21 @@ def take(changed: Iterable[bytes], max_file: int) -> set[bytes]:
     return unsaved
 
 
+def new_files(base: str) -> set[bytes]:
+    return paths("diff-index", "--cached", "--name-only", "--diff-filter=A", base or EMPTY_TREE)
+
+
 def stage(base: str, max_file: int) -> list[bytes]:
     """Bring the store's index up to date with the files. Return those left out for their size."""
     unsaved = take(with_nested(paths("ls-files", "--modified", "--others", *NOT_IGNORED)), max_file)
-    ignored = ("ls-files", "--cached", "--ignored", *NOT_IGNORED)
-    held = paths(*ignored)
+    held = paths(*HELD_BUT_IGNORED)
     try:
-        forced = paths(*ignored, GIT_INDEX_FILE=str(PROJECT / ".git/index"))  # as by `git add --force`
+        forced = paths(*HELD_BUT_IGNORED, GIT_INDEX_FILE=str(PROJECT / ".git/index"))  # as by `git add --force`
     except Failed:
         forced = held
     # A new file that was saved before .gitignore named it is let go.
     if unwanted := held - forced:
-        unwanted &= paths("diff-index", "--cached", "--name-only", "--diff-filter=A", base or EMPTY_TREE)
+        unwanted &= new_files(base)
         update_index("--force-remove", unwanted)
     return sorted((unsaved - unwanted) | take(forced - held, max_file))
 
@@ -134,11 +138,18 @@ def restore(base: str, pack: bytes, tree: str, max_file: int) -> bytes:
     stage(base, max_file)
     git("index-pack", "--stdin", stdin=pack)
     git("read-tree", "--reset", "-u", tree)
+    # Only the agent's index tells the next checkpoint that these are wanted.
+    if forced := new_files(base) & paths(*HELD_BUT_IGNORED):
+        git("init", "--quiet", "--template=", **AGENTS_OWN)
+        add = ("--literal-pathspecs", "add", "--force", "--intent-to-add", "--pathspec-file-nul")
+        git(*add, "--pathspec-from-file=-", stdin=b"\0".join(forced), **AGENTS_OWN)
     return b""
 
 
-def capture(base: str, known: str, label: str, limits: dict[str, int]) -> bytes:
+def capture(base: str, known: str, label: str, limits: dict[str, int], afresh: bool = False) -> bytes:
     """Return nothing if the fingerprint is `known`, else a line of JSON, the bundle and the patch."""
+    if afresh:
+        (STORE / "index").unlink(missing_ok=True)
     open_store(base)
     unsaved = stage(base, limits["file"])
     tree = git("write-tree").decode().strip()

@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 import pytest
@@ -218,3 +219,49 @@ def test_past_the_diffs_limits_the_files_are_still_saved(api, work, monkeypatch)
     assert ([file["omitted"] for file in listed["files"]], listed["file_count"]) == ([None, "too_large"], 3)
     assert refusal(api.get(f"{url}/patch"))[:2] == (422, "too_large")
     assert api.get(f"{url}/file", params={"path": "c"}).text == "c\n"
+
+
+def test_files_that_git_had_stored_are_still_saved_once_its_folder_is_gone(api, work):
+    session_id = work("git init -q; echo one > a; git add a; echo two > b", "rm -rf .git; echo three > c")
+
+    assert set(diff(api, session_id)) == {"a", "b", "c"}
+    assert api.get(f"/sessions/{session_id}/file", params={"path": "a"}).text == "one\n"
+
+
+@pytest.mark.parametrize("repository", [SHOP, ""])
+def test_an_ignored_file_that_was_added_by_force_stays_after_a_restore(api, work, worker, shop, settings, repository):
+    force = "git init -q; echo '*.log' > .gitignore; echo kept > '[a].log'; git add -f ':(literal)[a].log'"
+    session_id = work(force, repository=repository)
+    settings.RETINUE_WORKSPACE_DAYS = 0
+    worker.remove_idle_workspaces()
+
+    api.message(session_id, "go on")
+
+    assert api.wait(session_id)["status"] == "completed"
+    assert "+kept" in diff(api, session_id)["[a].log"]["patch"]
+
+
+def test_a_slow_checkpoint_holds_up_no_other_workspace(api, model, monkeypatch):
+    def slowly(session, *arguments, **options):
+        if session.pk == slow:
+            stuck.set()
+            freed.wait(30)
+        return save(session, *arguments, **options)
+
+    save, stuck, freed, thinking = saving.save, threading.Event(), threading.Event(), held()
+    model.script("work", call("bash", command="touch made"), thinking)
+    slow = api.start("work")
+    thinking.wait_arrived()
+    monkeypatch.setattr(saving, "save", slowly)
+    monkeypatch.setattr("runners.checkpoints.keeper.SAVE_SECONDS", 0)
+    monkeypatch.setattr("runners.checkpoints.keeper.SLOW_SAVE_SECONDS", 0, raising=False)
+    assert stuck.wait(20)
+    other = api.start("work")
+
+    try:
+        eventually(lambda: diff(api, other), seconds=12)
+    finally:
+        monkeypatch.setattr("runners.checkpoints.keeper.SAVE_SECONDS", 50)
+        freed.set()
+        thinking.release()
+    assert [api.wait(each)["status"] for each in (slow, other)] == ["completed"] * 2
