@@ -36,12 +36,12 @@ def scrubbed(text: str, *, team_id: int) -> str:
     """The text without its private parts, and without any secret that the team has stored."""
     text = without_private(text)
     if _LONG_WORD.search(text):
-        for secret in sorted(_stored_secrets(team_id), key=len, reverse=True):
+        for secret in sorted(stored_secrets(team_id), key=len, reverse=True):
             text = text.replace(secret, REMOVED)
     return text
 
 
-def _stored_secrets(team_id: int) -> Iterator[str]:
+def stored_secrets(team_id: int) -> Iterator[str]:
     holders = _secret_holders()
     for (position,) in prepared.fetch(_holders_in_use, team_id):
         for row in holders[position].objects.of(team_id):

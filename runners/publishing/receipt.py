@@ -4,10 +4,13 @@ import json
 import re
 from collections.abc import Sequence
 
+import nh3
 from django.urls import reverse
+from markdown_it import MarkdownIt
 
 from agents.usage.models import UsageRecord
 from retinue.core.addresses import public_url
+from retinue.core.ids import new_id
 from runners.sessions import events
 from runners.sessions.models import Event, Session
 from skills.sets import frozen_skills
@@ -37,6 +40,15 @@ def receipt(root: Session, *, base: str, checks: Sequence[str]) -> str:
         "Cost": cost,
     }
     return "\n".join(["---", "### Receipt", "", *(f"- **{name}:** {value}" for name, value in facts.items())])
+
+
+def contained(description: str) -> str:
+    """As it is, unless it leaves open a comment, a fence or an element, which would swallow the receipt."""
+    follower = new_id()
+    if nh3.clean(MarkdownIt().render(f"{description}\n\n{follower}")).endswith(f"<p>{follower}</p>\n"):
+        return description
+    fence = _fence_for(description) + "``"
+    return f"{fence}\n{description}\n{fence}"
 
 
 def _checks_run(root: Session, checks: Sequence[str]) -> dict[str, object]:
@@ -71,5 +83,9 @@ def _nested(items: Sequence[str]) -> str:
 def _code(text: str) -> str:
     """A code span, in which GitHub sees no markup and mentions nobody."""
     text = " ".join(text.split())[:300]
-    fence = "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)
+    fence = _fence_for(text)
     return f"{fence} {text} {fence}" if "`" in text else f"`{text}`"
+
+
+def _fence_for(text: str) -> str:
+    return "`" * (max(map(len, re.findall("`+", text)), default=0) + 1)

@@ -6,7 +6,6 @@ from django.db import transaction
 
 from agents.repositories.connection import session_token
 from agents.repositories.github_api import GitHubApi, PullRequest
-from agents.repositories.secrets import stored_secrets
 from retinue.core import feed
 from retinue.core.errors import Conflict, Invalid, Unprocessable
 from retinue.core.git import MIB
@@ -17,15 +16,18 @@ from runners.checkpoints import bundles, changes, limits
 from runners.checkpoints.models import Origin
 from runners.checkpoints.origins import branch_of, origin_of
 from runners.publishing import branch
-from runners.publishing.receipt import receipt
+from runners.publishing.receipt import contained, receipt
 from runners.sessions.access import require_steering
 from runners.sessions.models import Session
 from teams import audit
 from teams.access import Actor
+from teams.scrubbing import stored_secrets
 
 MAX_TITLE_LENGTH = 256
 # GitHub takes 65,536 characters, and the receipt needs its share.
 MAX_BODY_LENGTH = 40_000
+# Anything shorter is a placeholder, such as the key of a local model.
+SHORTEST_SECRET = 12
 
 
 @dataclass(frozen=True)
@@ -68,8 +70,8 @@ def _publish(actor: Actor, root: Session, title: str, body: str, interrupt: Inte
 
     subject = title or root.title or "Changes by Retinue"
     description = body or origin.description or (root.result or "")[:MAX_BODY_LENGTH]
-    text = f"{description}\n\n{receipt(root, base=origin.commit, checks=origin.checks)}".lstrip()
-    secrets = stored_secrets(root.team_id)
+    text = f"{contained(description)}\n\n{receipt(root, base=origin.commit, checks=origin.checks)}".lstrip()
+    secrets = {secret for secret in stored_secrets(root.team_id) if len(secret) >= SHORTEST_SECRET}
     if any(secret in subject or secret in text for secret in secrets):
         raise branch.secret_found("The title or description")
 

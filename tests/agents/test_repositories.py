@@ -4,11 +4,11 @@ from hypothesis import strategies as st
 
 from agents.providers.models import TeamCredential
 from agents.repositories.connection import connection_of, github_connect, team_token
-from agents.repositories.secrets import stored_secrets
 from agents.repositories.services import repository_add
 from agents.repositories.variables import read_variables, write_variables
 from retinue.core.errors import Invalid, Refusal
 from teams.models import AuditEntry
+from teams.scrubbing import stored_secrets
 from tests.fixtures.repositories import SHOP, TOKEN
 from tests.fixtures.skills import skill_md
 
@@ -48,7 +48,7 @@ def test_a_dead_token_does_not_block_a_public_repository(github, shop, skills):
 def test_stored_secrets_are_the_teams_own_keys_and_tokens(shop, team, other_team):
     held = [
         (team, "a", "made-up-provider-key"),
-        (team, "b", '{"access_token": "made-up-access-token", "kind": "Bearer", "url": "https://api.example.com"}'),
+        (team, "b", '{"token": "made-up-access-token", "refresh_token": "", "expires_at": null}'),
         (team, "c", "ollama"),
         (other_team, "a", "another-teams-key"),
     ]
@@ -57,7 +57,7 @@ def test_stored_secrets_are_the_teams_own_keys_and_tokens(shop, team, other_team
         credential.seal(secret)
         credential.save()
 
-    assert stored_secrets(team.pk) == {TOKEN, "made-up-provider-key", "made-up-access-token"}
+    assert set(stored_secrets(team.pk)) == {TOKEN, "made-up-provider-key", "made-up-access-token"}
 
 
 @pytest.mark.parametrize(

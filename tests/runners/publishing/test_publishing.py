@@ -1,8 +1,11 @@
 import random
 from functools import partial
 
+import nh3
 import pytest
+from markdown_it import MarkdownIt
 
+from agents.mcp.models import McpServer
 from agents.repositories.connection import github_disconnect
 from tests.fixtures.repositories import CHECK, SHOP, TOKEN, diff, passes_its_test
 from tests.fixtures.skills import refusal, skill_md
@@ -139,3 +142,27 @@ def test_each_refusal_says_what_is_missing(api, changed, model, github, github_a
     assert "cannot read it or has expired" in refusal(publish(api, session_id))[2]
     github_disconnect(actor=actor_as("owner"))
     assert refusal(publish(api, session_id))[:2] == (409, "not_connected")
+
+
+def test_no_description_can_swallow_the_receipt(api, changed, github_api):
+    session_id = changed()
+    tidy = "Fixed.\n\n<details>\n\nMore\n\n</details>\n\n```sh\nmake\n```"
+
+    for body in ("Fixed.\n\n<!-- the rest", "Fixed.\n\n````\ncut short", "<details>\n\nFixed.", tidy):
+        publish(api, session_id, body=body).raise_for_status()
+
+        sent = github_api.pulls[0]["body"]
+        shown = nh3.clean(MarkdownIt().render(sent))
+        assert "<h3>Receipt</h3>" in shown
+        assert shown.endswith("</ul>\n")
+        assert body in sent
+    assert sent.startswith(tidy)
+
+
+def test_the_ordinary_words_beside_a_secret_can_be_published(api, changed, team):
+    server = McpServer(team=team, name="docs")
+    server.seal('{"token": "made-up-bearer-token", "scope": "repository_read"}')
+    server.save()
+
+    assert publish(api, changed("echo repository_read > new.txt")).status_code == 200
+    assert refusal(publish(api, changed("echo made-up-bearer-token > new.txt")))[:2] == (422, "holds_secret")
