@@ -17,6 +17,7 @@ from retinue.core import feed
 from retinue.core.database import in_thread
 from retinue.core.errors import Invalid, Refusal
 from retinue.core.outbound import PrivateAddress, checked_addresses
+from retinue.core.upstream import resolves, upstream_for
 from runners.egress.models import SessionHost, Verdict
 from runners.sessions.models import Session
 
@@ -56,10 +57,11 @@ async def admit(session: InSession, url: str) -> None:
     If the tool declares Effect.NETWORK, a person is asked about a blocked host and the model is told so.
     """
     try:
-        host = canonical(urlsplit(url.strip()).hostname or "")
+        parts = urlsplit(url.strip())
+        host, port = canonical(parts.hostname or ""), parts.port or (80 if parts.scheme == "http" else 443)
     except ValueError:
         raise Invalid("This URL has no valid host.") from None
-    await gate_of(session).admit(host)
+    await gate_of(session).admit(host, resolve=not resolves(upstream_for(host, port), host))
 
 
 @dataclass

@@ -9,8 +9,9 @@ from typing import Any
 import h11
 from django.conf import settings
 
+from retinue.core.upstream import resolves, upstream_for
 from runners.egress.gate import Gate, HostRefused
-from runners.egress.upstream import CONNECT_SECONDS, connect, upstream_for
+from runners.egress.upstream import CONNECT_SECONDS, connect, open_upstream
 from runners.egress.wire import CHUNK, BadRequest, Peer, Streams, Target, passed_on, read_request, write
 
 HEAD_SECONDS = 30
@@ -36,15 +37,15 @@ async def serve(gate: Gate, streams: Streams, any_public: bool) -> None:
 
 
 async def _carry(gate: Gate, client: Peer, request: h11.Request, target: Target, any_public: bool) -> None:
-    upstream = upstream_for(target)
-    by_name = bool(upstream and settings.RETINUE_PROXY_RESOLVES)
+    upstream = upstream_for(target.host, target.port, plain=bool(target.path))
+    by_name = resolves(upstream, target.host)
     addresses = await gate.admit(target.host, any_public=any_public, resolve=not by_name)
-    if upstream and by_name and target.path:
+    if upstream and settings.RETINUE_PROXY_RESOLVES and target.path:
         async with asyncio.timeout(CONNECT_SECONDS):
-            streams = await upstream.open()
+            streams = await open_upstream(upstream)
         path, credentials = f"http://{target.authority}{target.path}", upstream.credentials
     else:
-        streams = await connect(target, addresses, upstream)
+        streams = await connect(addresses, target.port, upstream)
         path, credentials = target.path or "", []
     with closing(streams[1]):
         if path:

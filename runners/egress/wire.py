@@ -7,6 +7,7 @@ from urllib.parse import urlsplit
 import h11
 
 from agents.rules.hosts import canonical
+from retinue.core.upstream import authority
 
 CHUNK = 1 << 16
 MAX_HEAD_BYTES = 1 << 16
@@ -28,8 +29,7 @@ class Target:
 
     @property
     def authority(self) -> str:
-        host = f"[{self.host}]" if ":" in self.host else self.host
-        return host if self.path and self.port == 80 else f"{host}:{self.port}"
+        return authority(self.host, self.port).removesuffix(":80" if self.path else "")
 
 
 class Peer:

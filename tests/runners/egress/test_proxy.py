@@ -11,7 +11,7 @@ import pytest
 
 from agents.rules import services
 from agents.rules.models import Network
-from retinue.core import eventloop
+from retinue.core import eventloop, http
 from retinue.core.errors import Refusal
 from runners.egress import proxy
 from runners.egress.gate import admit, gate_of
@@ -199,3 +199,31 @@ def test_tools_on_the_server_obey_the_same_rules(session, admin, site, looked_up
             eventloop.run(admit(session, url))
     assert listed(session) == {"xn--bcher-kva.test": "contacted", "a.test": "unlisted", "db.internal": "private"}
     assert "a.test" not in looked_up
+
+
+def test_the_servers_own_guarded_requests_use_the_operators_proxy(session, admin, site, looked_up, settings):
+    def get(host):
+        url = f"http://{host}:{site.server_port}/"
+        eventloop.run(admit(session, url))
+        return eventloop.run(http.client(trusted=False).get(url)).text
+
+    services.network_set(actor=admin, network=Network.PUBLIC)
+    with serving(Upstream) as upstream:
+        address = upstream.url.replace("//", "//me:p%40ss@")
+        settings.RETINUE_ENVIRONMENT = {"HTTPS_PROXY": address, "NO_PROXY": "near.test"}
+        assert get("far.test") == "hello from outside"
+        assert [path for path, _ in upstream.seen] == [f"{HOST}:{site.server_port}", "/"]
+        assert [headers["Proxy-Authorization"] for _, headers in upstream.seen] == ["Basic bWU6cEBzcw==", None]
+        assert not site.seen
+        get("near.test")
+        assert len(site.seen) == 1
+
+        settings.RETINUE_PROXY_RESOLVES = True
+        del upstream.seen[:], looked_up[:]
+        get("far.test")
+        assert not looked_up
+        assert [path for path, _ in upstream.seen] == [f"far.test:{site.server_port}", "/"]
+        for no_name in "127.1", "localhost":
+            eventloop.run(http.client(trusted=False).get(f"http://{no_name}:{site.server_port}/"))
+        assert looked_up == ["127.1", "localhost"]
+        assert [path for path, _ in upstream.seen[2:]] == [f"{HOST}:{site.server_port}", "/"] * 2

@@ -15,6 +15,7 @@ from runners.sessions.access import session_get
 from runners.sessions.requests import request_answer
 from tests.fixtures.network import HOST, serving
 from tests.fixtures.sessions import eventually
+from tests.fixtures.subagents import WAIT, children, delegate
 from tests.servers.git_host import GitHost
 from tests.servers.model import call, held, say
 
@@ -142,3 +143,18 @@ def test_with_only_listed_hosts_nobody_is_asked(api, model, site, actor_as):
     session = api.run("fetch")["id"]
     assert "is not among the hosts that this team allows" in api.results(session)[0]["text"]
     assert (requests_of(api, session), site.seen) == ([], [])
+
+
+def test_a_childs_request_is_answered_at_the_root_and_holds_for_the_tree(api, model, site):
+    fetch = call("bash", command=f"curl -s {site.url}")
+    model.script("Root", delegate("Child"), WAIT, fetch)
+    model.script("Child", fetch, say("Waiting."), fetch)
+    root = api.start("Root")
+    [child] = eventually(lambda: children(api, root))
+    assert api.wait(child["id"], "waiting")["waiting_for"] == "approval"
+    [request] = requests_of(api, child["id"])
+
+    api.post(f"/sessions/{root}/answers", json={"request_id": request["request_id"], "approve": True})
+
+    assert api.wait(root)["status"] == "completed"
+    assert [api.results(each)[-1]["text"] for each in (child["id"], root)] == ["hello from outside"] * 2
