@@ -30,7 +30,7 @@ class Effect(StrEnum):
 
 @dataclass(frozen=True)
 class Call(Generic[Arguments]):
-    key: str  # unique across sessions, and the same when the call is resumed
+    key: str  # starts with its session's id, is unique, and stays the same when the call is resumed
     tool: "Tool[Arguments]"
     arguments: Arguments
 

@@ -105,7 +105,7 @@ class Executor:
     def __init__(self) -> None:
         self.jobs: dict[int, Job] = {}
         self.pipes: dict[int, Job] = {}
-        self.call_ids: set[str] = set()
+        self.call_ids: dict[str, int] = {}  # with their jobs' numbers
         self.written: dict[int, int] = {}
         self.killed_in_background = ""
         self.expiry = float("inf")
@@ -153,7 +153,7 @@ class Executor:
         if call_id in self.call_ids:
             reply(REFUSED, number, b"This call has already been run.")
             return
-        self.call_ids.add(call_id)
+        self.call_ids[call_id] = number
         if stdin is None:
             source, inlet = os.pipe()
             os.set_blocking(inlet, False)
@@ -233,6 +233,12 @@ class Executor:
                 except ProcessLookupError:
                     continue
             killed |= doomed
+
+    def on_stop_calls(self, prefix: str) -> None:
+        marks = set(job_of_each_process().values())
+        for call_id, number in self.call_ids.items():
+            if number in marks and call_id.startswith(prefix):
+                self.on_stop(number, "stopped")
 
     def on_shed(self, ending: str, at_least: int) -> None:
         """Stop the job that uses the most of what has run out, unless all together now use less than `at_least`."""

@@ -183,6 +183,11 @@ class Sandbox:
             launch = self._launch
         _kill(launch)
 
+    def stop_calls(self, prefix: str) -> None:
+        """End what is left running of the calls whose ids start with `prefix`."""
+        if connection := self.connection:
+            connection.send("stop_calls", prefix)
+
     def _connect(self, layout: Layout, previous: Future[Connection] | None) -> Connection:
         _kill(previous)
         try:

@@ -10,18 +10,24 @@ from retinue.core import feed, prepared
 from retinue.core.errors import Conflict, NotFound
 from runners.sessions import events, scheduling
 from runners.sessions.models import Mail, Session
-from runners.sessions.states import Status
+from runners.sessions.states import Status, WaitingFor
 
 MAX_UNREAD = 200
 
 MESSAGES = frozenset({Mail.Kind.STEER, Mail.Kind.QUEUE})
 # The mail that a session about to rest must stay up for. News never revives one that failed or was cancelled.
-WAKES = {
+_WAKES = {
     Status.WAITING: frozenset({Mail.Kind.STEER, Mail.Kind.NEWS}),
     Status.COMPLETED: MESSAGES | {Mail.Kind.NEWS},
     Status.FAILED: MESSAGES,
     Status.CANCELLED: MESSAGES,
 }
+
+
+def waking(status: Status, waiting_for: str | None) -> frozenset[Mail.Kind]:
+    kinds = _WAKES.get(status, frozenset())
+    # Each early request would use up a retry, and children send news often.
+    return kinds - {Mail.Kind.NEWS} if waiting_for == WaitingFor.PROVIDER else kinds
 
 
 def lock_tree(session: Session) -> bool:
@@ -70,7 +76,7 @@ def send_news(session: Session, news: events.Recorded | events.RequestClosed) ->
     """Tell a session's extensions something. It wakes only if it is waiting."""
     session = locked(session)
     post(session, Mail.Kind.NEWS, news)
-    if session.status == Status.WAITING:
+    if session.status == Status.WAITING and Mail.Kind.NEWS in waking(Status.WAITING, session.waiting_for):
         scheduling.enqueue(session)
 
 

@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from agents.llm.messages import Usage
 from retinue.core import feed, prepared
-from retinue.core.errors import Conflict
 from runners.sessions import attachments, events, inbox, log, reports, scheduling, tree
 from runners.sessions.history import History
 from runners.sessions.models import Event, Mail, PendingRequest, Session
@@ -117,7 +116,7 @@ class Journal:
         if stopped:
             for request_id in list(self.history.open_requests):
                 self.add(events.RequestClosed(request_id=request_id, outcome="withdrawn"))
-        if any(mail.kind in inbox.WAKES.get(rest.status, ()) for mail in self._mail()):
+        if any(mail.kind in inbox.waking(rest.status, rest.waiting_for) for mail in self._mail()):
             if stopped:
                 self.add(events.StatusChanged(status=rest.status, error=rest.error))
             rest = Rest(Status.QUEUED)
@@ -132,7 +131,7 @@ class Journal:
             lease_generation=self.session.lease_generation + 1,
         )
         if stopped:
-            for child in tree.children_at_work(self.session):
+            for child in tree.at_work_below(self.session):
                 cancel_tree(child, author="Retinue, because its parent stopped")
         if self.session.parent_id and self.session.has_ended:
             reports.report_to_parent(self.session, answer=answer)
@@ -187,11 +186,10 @@ class Journal:
 def cancel_tree(session: Session, *, author: str) -> None:
     """Cancel a session and everything below it."""
     session = inbox.locked(session)
-    if session.has_ended:
-        return
-    inbox.post(session, Mail.Kind.CANCEL, events.CancelRequested(author=author))
-    if session.status == Status.RUNNING:
-        for child in tree.children_at_work(session):
+    if not session.has_ended:
+        inbox.post(session, Mail.Kind.CANCEL, events.CancelRequested(author=author))
+    if session.has_ended or session.status == Status.RUNNING:
+        for child in tree.at_work_below(session):
             cancel_tree(child, author=author)
     else:
         # Nobody holds the lease, so the row's lock stands in for it, and the cancel needs no worker.
@@ -199,13 +197,10 @@ def cancel_tree(session: Session, *, author: str) -> None:
 
 
 def reopen_ancestors(session: Session) -> None:
-    """Call in the transaction that sets a child to work again, so that no session above it counts as ended."""
+    """Call in the transaction that sets a child to work again, so that no session above it counts as completed."""
     while session.parent_id:
         session = inbox.locked(Session(pk=session.parent_id, root_id=session.root_id, team_id=session.team_id))
         if session.status == Status.COMPLETED:
             Journal(session).release(Rest(Status.WAITING, WaitingFor.SUBAGENTS))
         elif session.has_ended:
-            raise Conflict(
-                "parent_stopped",
-                "The session that started this subagent has stopped. Send your message there: it can resume this one.",
-            )
+            return  # the child's report must not set work going that has failed or was cancelled

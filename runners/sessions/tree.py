@@ -53,6 +53,18 @@ def children_at_work(session: Session) -> list[Session]:
     )
 
 
+def at_work_below(session: Session) -> list[Session]:
+    """Its children at work, and the sessions that a message has set to work again below those that have ended."""
+    tree = Session.objects.of(session.team_id).filter(root_id=session.root_id, depth__gt=session.depth)
+    reached, found = {session.pk}, []
+    for each in tree.order_by("depth").only("team_id", "root_id", "parent_id", "status"):
+        if each.parent_id in reached and each.has_ended:
+            reached.add(each.pk)
+        elif each.parent_id in reached:
+            found.append(each)
+    return found
+
+
 def branches_of(sessions: Collection[Session]) -> dict[str, tuple[Branch, ...]]:
     """The children of each of one team's sessions, oldest first, in one query."""
     # A session that has done nothing yet has no children, and most that are asked about have only just been made.

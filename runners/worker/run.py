@@ -18,7 +18,6 @@ from runners.sessions import events
 from runners.sessions.journal import Journal, LeaseLost, Rest
 from runners.sessions.models import Session
 from runners.sessions.states import Status
-from runners.workspaces.pool import WorkspacePool
 
 logger = logging.getLogger(__name__)
 
@@ -31,7 +30,7 @@ class Run:
         self.generation = session.lease_generation
         self.interrupt = Interrupt()
 
-    def carry_out(self, *, workspaces: WorkspacePool, keeper: Keeper, stopping: threading.Event) -> None:
+    def carry_out(self, *, keeper: Keeper, stopping: threading.Event) -> None:
         try:
             journal = Journal(self.session)
             journal.add(events.StatusChanged(status=Status.RUNNING))
@@ -46,9 +45,6 @@ class Run:
             else:
                 logger.exception("Session %s made a step that cannot be stored.", self.session.pk)
                 self._fail_as_stored()
-        else:
-            if self.session.status == Status.CANCELLED and not self.session.parent_id:
-                workspaces.stop(self.session.workspace_id)
 
     def _fail_as_stored(self) -> None:
         """Left to its lease, it would make the same step, and pay for the same model call, again and again."""

@@ -45,7 +45,7 @@ class LocalRunner:
         )
         self.keeper = Keeper(self.workspaces)
         self._runs: set[Run] = set()
-        self._unfinished_roots: set[str] = set()
+        self._cancellable: set[str] = set()  # sessions that may have left processes running
         self._stopping = threading.Event()
 
     @contextmanager
@@ -56,7 +56,7 @@ class LocalRunner:
         timer = Timer()
         timer.every(0.25, self._interrupt_ended_runs)
         timer.every(0.5, self._start_due_sessions)
-        timer.every(0.5, self._stop_cancelled_workspaces)
+        timer.every(0.5, self._stop_what_the_cancelled_left)
         timer.every(settings.RETINUE_LEASE_SECONDS / 5, self._beat)
         timer.every(30, self._discard_stray_workspaces)
         timer.every(2, self.keeper.save_due)
@@ -77,11 +77,13 @@ class LocalRunner:
         self._runs.add(run)
         try:
             with logs.about(team_id=session.team_id, session_id=session.pk):
-                run.carry_out(workspaces=self.workspaces, keeper=self.keeper, stopping=self._stopping)
+                run.carry_out(keeper=self.keeper, stopping=self._stopping)
         finally:
             self._runs.remove(run)
-        if not session.has_ended:
-            self._unfinished_roots.add(session.root_id)
+        if session.status not in (Status.COMPLETED, Status.FAILED):
+            self._cancellable.update((session.pk, session.root_id))
+        if session.status == Status.CANCELLED:
+            self._stop_what_the_cancelled_left()
         self._fill_slots(most=1)
 
     def hand_over(self) -> None:
@@ -115,15 +117,21 @@ class LocalRunner:
             if (run.session.pk, run.generation) not in leases:
                 run.interrupt.fire()
 
-    def _stop_cancelled_workspaces(self) -> None:
-        """A root that is cancelled while it waits never comes to a worker, yet what it left running must end."""
-        watched = self._unfinished_roots.copy()
+    def _stop_what_the_cancelled_left(self) -> None:
+        """A session that is cancelled while it waits never comes to a worker, yet what it left running must end."""
+        watched = self._cancellable.copy()
         if not watched:
             return
-        roots = list(Session.unscoped.filter(pk__in=watched).values_list("pk", "status", "workspace_id"))
-        self._unfinished_roots -= watched - {pk for pk, status, _ in roots if status not in ENDED}
-        for _, status, workspace_id in roots:
-            if status == Status.CANCELLED:
+        tree_at_work = Exists(Session.unscoped.filter(root_id=OuterRef("pk")).exclude(status__in=ENDED))
+        rows = Session.unscoped.filter(pk__in=watched).values_list(
+            "pk", "status", "depth", "workspace_id", tree_at_work
+        )
+        self._cancellable -= watched - {pk for pk, status, _, _, is_busy in rows if is_busy or status not in ENDED}
+        for pk, status, depth, workspace_id, is_busy in rows:
+            # The whole sandbox only once the root's children have taken their last checkpoints in it.
+            if status == Status.CANCELLED and (depth or is_busy):
+                self.workspaces.stop_calls(workspace_id, prefix=pk)
+            elif status == Status.CANCELLED:
                 self.workspaces.stop(workspace_id)
 
     def _start_due_sessions(self) -> None:

@@ -106,6 +106,10 @@ class WorkspacePool:
         if workspace := self._workspaces.get(workspace_id):
             workspace.sandbox.stop()
 
+    def stop_calls(self, workspace_id: str, prefix: str) -> None:
+        if workspace := self._workspaces.get(workspace_id):
+            workspace.sandbox.stop_calls(prefix)
+
     def discard(self, workspace_id: str) -> None:
         folder = self.folder_of(workspace_id)
         with self._lock:
