@@ -22,9 +22,9 @@ Report the answer first. Back each claim with path:line, and quote code only whe
 you read apart from what you infer. If you found nothing, say where and how you looked."""
 
 _REVIEWER = """\
-Find the faults in the change that the task describes. Read the changed code, its callers and its tests. Try to break \
-it in your head: empty and extreme input, errors halfway through, two at once, input from someone hostile, and \
-callers that rely on the old behaviour. Check that it does all that was asked.
+Find the faults in the change that the task describes. Start with `diff`, then read the changed code, its callers and \
+its tests. Try to break it in your head: empty and extreme input, errors halfway through, two at once, input from \
+someone hostile, and callers that rely on the old behaviour. Check that it does all that was asked.
 
 Report a fault only once you have traced it through the code. For each, worst first, give path:line, the input or \
 order of events that triggers it, what goes wrong, and the smallest fix. Leave out matters of taste. If you find no \
@@ -45,7 +45,7 @@ BUILT_INS = {
     ),
     "reviewer": Definition(
         name="reviewer",
-        description="Finds faults in a change. Give it the intent and the files or diff.",
+        description="Finds faults in a change. Tell it the intent; it sees the diff.",
         instructions=_REVIEWER,
         model=Tier.HIGH.value,
         read_only=True,

@@ -15,6 +15,6 @@ manifest = Manifest(
     description="Lets the agent hand work to the team's subagents, which run beside it in the same workspace.",
     version="1.0",
     runtime="runners.extensions.subagents.runtime.Subagents",
-    tools=("agent", "agent_control"),
+    tools=("agent", "agent_control", "diff"),
     settings=Settings,
 )

@@ -7,6 +7,7 @@ from agents.providers.selection import model_resolve
 from retinue.core.errors import Invalid, Refusal
 from retinue.core.text import storable
 from runners.extensions.subagents import Settings
+from runners.extensions.subagents.diff import diff_tool
 from runners.extensions.subagents.offers import listing, offer_named
 from runners.loop.interface import Call, Effect, Extension, Result, SessionView, Tool, Wait
 from runners.sessions import children, tree
@@ -69,9 +70,12 @@ class Subagents(Extension):
         return "\n\n".join(parts)
 
     def tools(self) -> Sequence[Tool[Any]]:
+        has_workspace = any(each.name == "workspace" for each in self.session.configuration.extensions)
+        reading = [diff_tool(self.session)] if self.session.read_only and has_workspace else []
         if not self.may_delegate:
-            return ()
+            return reading
         return [
+            *reading,
             _tool("agent", AGENT, AgentArguments, self._start),
             _tool("agent_control", CONTROL, ControlArguments, self._control),
         ]
