@@ -14,7 +14,7 @@ class Settings(BaseModel):
     approve_plan: bool = Field(
         default=False,
         title="A person approves the plan first",
-        description="The agent's file edits wait for it; its commands and subagents do not. "
+        description="Until then the agent can only read, and start subagents that only read. "
         "An unattended session has nobody to ask, so it ends with its plan.",
     )
 

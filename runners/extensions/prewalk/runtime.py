@@ -8,9 +8,12 @@ from agents.providers.choice import ModelChoice
 from agents.providers.selection import resolve_tier
 from agents.providers.setup import setup_for
 from runners.extensions.prewalk import Settings
+from runners.extensions.subagents.offers import offer_named
+from runners.extensions.subagents.runtime import AgentArguments, ControlArguments
 from runners.extensions.tasks.store import open_tasks_text
 from runners.loop.interface import Call, Deny, Draft, Effect, Extension, Result, Wait
 from runners.sessions.events import Need
+from subagents.sets import offers
 
 PHASE = "prewalk.phase"
 SWITCHED = "prewalk.switched"
@@ -55,7 +58,7 @@ class Prewalk(Extension):
         return replace(draft, model=ModelChoice.model_validate(self.session.records(PHASE)[-1].data["model"]))
 
     def before_tool(self, call: Call[Any]) -> Deny | Wait | None:
-        if not self.settings.approve_plan or Effect.WRITES not in call.effects:
+        if not self.settings.approve_plan or not self._may_change(call):
             return None
         if self.phase == Phase.REFUSED:
             return Deny("The plan was not approved.")
@@ -73,6 +76,16 @@ class Prewalk(Extension):
                 self._enter(Phase.KEPT)
         return result
 
+    def _may_change(self, call: Call[Any]) -> bool:
+        session = self.session
+        match call.arguments:
+            case AgentArguments(subagent=name):
+                offer = offer_named(offers(session.team_id, session.configuration.subagent_set), name)
+                return offer is not None and not offer.read_only
+            case ControlArguments(action="send"):
+                return True
+        return bool(call.effects & {Effect.WRITES, Effect.RUNS})
+
     def _enter(self, phase: Phase, *, why: str = "") -> None:
         if self.phase == Phase.HANDED_OVER:
             self.session.record(SWITCHED, {"model": self.session.model.ref, "why": why})
@@ -84,7 +97,7 @@ class Prewalk(Extension):
 
     def _ask_approval(self, key: str) -> Deny | Wait | None:
         if not (plan := self._plan()):
-            return Deny("Write the plan with `tasks` first. A person approves it before any edit.")
+            return Deny("Write the plan with `tasks` first. A person approves it before any edit or command.")
         need = Need(subject="plan", title="Carry out this plan?", detail=plan)
         ending = self.session.ask_person(f"plan {key}", need, patience=APPROVAL_PATIENCE, until_message=True)
         if isinstance(ending, Wait):

@@ -7,6 +7,7 @@ from agents.providers.services import model_describe
 from agents.usage.models import UsageRecord
 from tests.fixtures.extensions import switch
 from tests.fixtures.sessions import eventually
+from tests.fixtures.subagents import WAIT, children, delegate
 from tests.servers.model import call, calls, fail, say
 
 PLAN = call("tasks", action="add", tasks=[{"id": "a", "title": "Write it", "acceptance": "It exists"}])
@@ -91,3 +92,14 @@ def test_unattended_nobody_approves_the_plan(api, model, prewalk):
     session = api.run("Build", unattended=True)
 
     assert api.results(session["id"])[1]["text"].startswith("Nobody approved the plan")
+
+
+def test_commands_and_subagents_that_can_write_wait_for_the_plan_too(api, model, prewalk):
+    prewalk(approve_plan=True)
+    round_it = calls(call("bash", command="touch file"), delegate("Write it"))
+    model.script("Build", delegate("Look", "explore"), WAIT, PLAN, round_it)
+
+    session_id = api.run("Build", unattended=True)["id"]
+
+    assert [each["is_error"] for each in api.results(session_id)] == [False] * 3 + [True] * 2
+    assert [child["subagent"] for child in children(api, session_id)] == ["explore"]
