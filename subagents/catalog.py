@@ -11,7 +11,7 @@ from django.utils import timezone
 from retinue.core.errors import Conflict, NotFound
 from subagents import sets
 from subagents.built_ins import BUILT_INS
-from subagents.definition import INHERIT, MAX_CUSTOM, Definition, cleaned, folded, known_model
+from subagents.definition import FIELDS, INHERIT, MAX_CUSTOM, Definition, cleaned, folded, known_model
 from subagents.models import Override, Subagent
 from teams import audit
 from teams.access import Actor, Permission, lock_as
@@ -47,9 +47,10 @@ def subagent_create(*, actor: Actor, name: str, description: str, instructions: 
 
 
 @transaction.atomic
-def subagent_update(*, actor: Actor, subagent_id: str, fields: Mapping[str, str]) -> Subagent:
+def subagent_update(*, actor: Actor, subagent_id: str, fields: Mapping[str, str], version: str = "") -> Subagent:
     lock_as(actor, Permission.EDIT_CATALOG)
     subagent = subagent_get(actor=actor, subagent_id=subagent_id)
+    _require_version(subagent, version)
     if changes := _changes(actor.team_id, subagent, fields, owner=subagent.pk):
         subagent.updated_at = timezone.now()
         _save(subagent, changes)
@@ -78,9 +79,10 @@ def built_in_get(*, actor: Actor, key: str) -> Definition:
 
 
 @transaction.atomic
-def built_in_update(*, actor: Actor, key: str, fields: Mapping[str, str]) -> None:
+def built_in_update(*, actor: Actor, key: str, fields: Mapping[str, str], version: str = "") -> None:
     lock_as(actor, Permission.CONFIGURE_AGENT)
     current = built_in_get(actor=actor, key=key)
+    _require_version(current, version)
     if changes := _changes(actor.team_id, current, fields, owner=key):
         default = vars(BUILT_INS[key])
         overridden = {field: value for field, value in (vars(current) | changes).items() if value != default[field]}
@@ -96,6 +98,16 @@ def built_in_reset(*, actor: Actor, key: str) -> None:
     if built_in_get(actor=actor, key=key) != BUILT_INS[key]:
         Override.objects.of(actor.team_id).filter(built_in=key).delete()
         _note_change(actor, "subagent.reset", key)
+
+
+def version_of(subagent: Subagent | Definition) -> str:
+    """A form sends back the one that it showed, so that it never replaces what its author has not seen."""
+    return sha256(repr([getattr(subagent, field) for field in FIELDS]).encode()).hexdigest()
+
+
+def _require_version(subagent: Subagent | Definition, version: str) -> None:
+    if version not in ("", version_of(subagent)):
+        raise Conflict("changed", "Nothing was saved, because someone changed this subagent meanwhile.")
 
 
 def _changes(team_id: int, current: Subagent | Definition, wanted: Mapping[str, str], *, owner: str) -> dict[str, str]:

@@ -16,7 +16,8 @@ from runners.extensions.subagents.offers import listing
 from runners.worker import capabilities
 from subagents import catalog
 from subagents.built_ins import BUILT_INS
-from subagents.definition import FIELDS, INHERIT, MAX_CUSTOM
+from subagents.definition import FIELDS, INHERIT, MAX_CUSTOM, Definition
+from subagents.models import Subagent
 from subagents.pasting import read_agent_file
 from subagents.sets import Offer
 from teams.access import Actor, Permission
@@ -87,9 +88,11 @@ def edit(request: HttpRequest, actor: Actor, subagent_id: str) -> HttpResponse:
     form = _form_for(request, actor, subagent)
     if form.is_valid():
         with refusals_on(form):
-            subagent = catalog.subagent_update(actor=actor, subagent_id=subagent_id, fields=form.cleaned_data)
+            subagent = catalog.subagent_update(
+                actor=actor, subagent_id=subagent_id, fields=form.cleaned_data, version=request.POST.get("version", "")
+            )
             return _done(request, actor, f"Saved {subagent.name}.")
-    return render(request, "subagents/custom.html", {"form": form, "subagent": subagent})
+    return render(request, "subagents/custom.html", _editing(request, form, subagent))
 
 
 @team_view(Permission.EDIT_CATALOG)
@@ -105,10 +108,12 @@ def built_in(request: HttpRequest, actor: Actor, built_in: str) -> HttpResponse:
     form = _form_for(request, actor, subagent)
     if form.is_valid():
         with refusals_on(form):
-            catalog.built_in_update(actor=actor, key=built_in, fields=form.cleaned_data)
+            catalog.built_in_update(
+                actor=actor, key=built_in, fields=form.cleaned_data, version=request.POST.get("version", "")
+            )
             return _done(request, actor, f"Saved {form.cleaned_data['name']}.")
     changed = [field for field in FIELDS if getattr(subagent, field) != getattr(BUILT_INS[built_in], field)]
-    context = {"form": form, "subagent": subagent, "key": built_in, "changed": changed}
+    context = _editing(request, form, subagent) | {"key": built_in, "changed": changed}
     return render(request, "subagents/built_in.html", context)
 
 
@@ -122,6 +127,14 @@ def reset(request: HttpRequest, actor: Actor, built_in: str) -> HttpResponse:
 def _form_for(request: HttpRequest, actor: Actor, subagent: object) -> SubagentForm:
     initial = {field: getattr(subagent, field) for field in FIELDS}
     return SubagentForm(request.POST or None, team_id=actor.team_id, initial=initial)
+
+
+def _editing(request: HttpRequest, form: SubagentForm, subagent: Subagent | Definition) -> dict[str, object]:
+    """Once the page has shown what someone else saved, saving again replaces it knowingly."""
+    version = catalog.version_of(subagent)
+    outdated = request.POST.get("version", version) != version
+    theirs = [(form[name].label, form.initial[name]) for name in form.changed_data if outdated]
+    return {"form": form, "subagent": subagent, "version": version, "theirs": theirs}
 
 
 def _done(request: HttpRequest, actor: Actor, message: str) -> HttpResponse:
