@@ -89,7 +89,7 @@ def _by_itself(
 ) -> Standing:
     settings = None
     try:
-        settings = manifest.settings.model_validate(choice.settings if choice else {})
+        settings = _settings(manifest, choice.settings if choice else {})
         problem = manifest.unavailable(Circumstances(circumstances.team_id, circumstances.lacking, settings))
     except ValidationError:
         problem = "Its settings are incomplete or no longer valid. An admin can correct them."
@@ -104,6 +104,17 @@ def _by_itself(
         return Standing(manifest, State.REQUIRED, needs, settings)
     wanted = manifest.enabled_by_default if choice is None or choice.enabled is None else choice.enabled
     return Standing(manifest, State.ENABLED if wanted else State.DISABLED, needs, settings)
+
+
+def _settings(manifest: Manifest, stored: Mapping[str, Any]) -> BaseModel:
+    """No session should run without a required extension, so there a default stands in for a value that went bad."""
+    try:
+        return manifest.settings.model_validate(stored)
+    except ValidationError as invalid:
+        if not manifest.required:
+            raise
+        at_fault = {field for error in invalid.errors() for field in error["loc"][:1] or stored}
+        return manifest.settings.model_validate({field: stored[field] for field in stored.keys() - at_fault})
 
 
 def _without(need: str, found: Mapping[str, Standing]) -> str:

@@ -3,6 +3,7 @@
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from pydantic import BaseModel
 
 from agents.extensions.manifest import Circumstances, Manifest
 from agents.extensions.models import ExtensionChoice
@@ -93,3 +94,17 @@ def test_each_kind_of_fault_is_named():
     assert "needs gone, which is missing" in found["grandchild"].problem
     assert "check failed" in found["crashes"].problem
     assert found["fine"].state == State.ENABLED
+
+
+def test_a_required_extension_outlasts_a_setting_that_is_no_longer_valid():
+    class Settings(BaseModel):
+        level: int = 1
+        note: str = ""
+
+    manifests = {name: manifest(name, settings=Settings, required=name == "guard") for name in ("guard", "extra")}
+    choices = {name: ExtensionChoice(name=name, settings={"level": "high", "note": "kept"}) for name in manifests}
+
+    found = resolve(manifests, choices, Circumstances(1, {}))
+
+    assert (found["guard"].state, found["guard"].settings) == (State.REQUIRED, Settings(note="kept"))
+    assert found["extra"].state == State.UNAVAILABLE
