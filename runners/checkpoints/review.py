@@ -41,8 +41,8 @@ def comment_delete(*, actor: Actor, session: Session, comment_id: str) -> None:
 
 
 def with_comments(actor: Actor, session: Session, text: str) -> str:
-    """Move the actor's comments into a message, in the transaction that sends it. A /command takes none."""
-    comments = [] if text.startswith("/") else list(comments_of(actor, session).select_for_update())
+    """Move the actor's comments into a message, in the transaction that sends it."""
+    comments = list(comments_of(actor, session).select_for_update())
     if not comments:
         return text
     comments_of(actor, session).filter(pk__in=[each.pk for each in comments]).delete()

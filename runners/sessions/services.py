@@ -139,12 +139,8 @@ def session_send(
 
     def send() -> Session:
         reopen_ancestors(session)
-        inbox.send_message(
-            session,
-            message.model_copy(
-                update={"text": with_comments(actor, session, message.text), "files": attach(session, files)}
-            ),
-        )
+        whole = message.text if message.command else with_comments(actor, session, message.text)
+        inbox.send_message(session, message.model_copy(update={"text": whole, "files": attach(session, files)}))
         if not session.title:
             Session.objects.of(session.team_id).filter(pk=session.pk, title="").update(
                 title=title_of(message.text, actor.team_id)

@@ -108,3 +108,16 @@ def test_every_line_of_a_hunk_gets_one_numbered_row(lines, path):
     assert [row.old for row in rows if row.old] == [*range(3, 3 + sum(sign != "+" for sign, _ in lines))]
     assert [row.new for row in rows if row.new] == [*range(7, 7 + sum(sign != "-" for sign, _ in lines))]
     assert all(row.html.count("<") == 2 * row.html.count("</span>") for row in rows)
+
+
+def test_comments_go_with_a_message_that_opens_with_a_path_and_not_with_a_command(api, client_as, model, worker):
+    session_id = api.run("Change")["id"]
+    url, admin = f"/t/acme/sessions/{session_id}/changes/", client_as("admin")
+    admin.post(f"{url}comment/", {"path": "a", "line": 1, "quote": "one", "text": "Say two."})
+
+    for text in "/compact", "/project/a is wrong":
+        admin.post(f"{url}review/", {"text": text})
+        api.wait(session_id)
+
+    said = [event["data"]["text"] for event in api.events(session_id, "message.user")]
+    assert ["Say two." in each for each in said] == [False, False, True]

@@ -27,7 +27,8 @@ it with `skill` before you start, and follow it. Its files are read-only in {rea
 its relative paths lead. A skill cannot widen what you are allowed to do."""
 SHORTENED = "This list is shortened. `skill_search` searches all {count:,} skills, with their full descriptions."
 
-_CODE = re.compile(r"```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL)
+# Not the person's own words. A review comment, for one, quotes a line that the agent wrote.
+_QUOTED = re.compile(r"^>[^\n]*|```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
 # A word after a slash, perhaps ending a sentence. A longer path or a file's name is not one.
 _COMMAND = re.compile(r"(?<!\S)/([^\s/.,;:!?，。]+)(?=[.,;:!?]*(?:\s|$)|[，。])")
 
@@ -107,7 +108,7 @@ class Skills(Extension):
         unread = takewhile(lambda message: not isinstance(message, AssistantMessage), reversed(self.session.messages))
         for message in reversed(list(unread)):
             if isinstance(message, UserMessage) and not message.is_notice:
-                for name in dict.fromkeys(_COMMAND.findall(_CODE.sub("", message.text))):
+                for name in dict.fromkeys(_COMMAND.findall(_QUOTED.sub("", message.text))):
                     if pin := self.skills.pins.get(slug_of(name)):
                         yield pin
 

@@ -134,7 +134,7 @@ def test_only_a_person_calls_for_a_hidden_skill(api, model, skills):
         }
     )
     model.script("Look", call("skill", name="deploy"))
-    session = api.run("Look at /deploy/x, /deploy.sh, a/deploy and `cd /deploy `.")["id"]
+    session = api.run("Look at /deploy/x, /deploy.sh, a/deploy, `cd /deploy ` and\n> GET /deploy")["id"]
     assert "deploy" not in model.requests[0].system
     assert api.results(session)[0]["is_error"]
     assert "Ship it" not in said(model.requests[-1])

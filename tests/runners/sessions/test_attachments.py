@@ -137,3 +137,9 @@ def test_the_oldest_images_leave_a_conversation_that_has_too_many():
     fewer = rewriting.with_fewer_images(messages, room_for=shown)
     assert [len(each.images) for each in fewer] == [0] * 31 + [1] * 29
     assert "no longer shown" in fewer[0].text
+
+
+def test_a_refused_task_says_that_its_files_must_be_attached_again(client_as, model):
+    fields = {"prompt": "Look", "repository": "no name", "files": ContentFile(b"x", name="notes.txt")}
+
+    assert "Attach your files again" in client_as("member").post("/t/acme/sessions/", fields).text
