@@ -5,7 +5,7 @@ import re
 import unicodedata
 from dataclasses import dataclass
 
-from retinue.core.frontmatter import FrontMatterError, read_document
+from retinue.core.frontmatter import MAX_FRONT_MATTER_BYTES, FrontMatterError, read_document
 from skills import limits
 
 SKILL_FILE = "SKILL.md"
@@ -33,12 +33,14 @@ def read_metadata(content: bytes, *, folder_name: str) -> Metadata:
     try:
         document = read_document(text)
     except FrontMatterError:
+        _refuse_colour_codes(text)
         if is_utf8 and "\0" not in text[:2]:
             raise
         raise FrontMatterError("No front matter could be read, and it is not UTF-8 text. Save it as UTF-8.") from None
 
     description = _one_line(document.fields.get("description", ""))
     if not description:
+        _refuse_colour_codes(text)
         raise FrontMatterError("Its front matter has no description, which tells the agent when to use the skill.")
     if len(description) > limits.DESCRIPTION_LENGTH:
         limit = limits.DESCRIPTION_LENGTH
@@ -83,3 +85,8 @@ def slug_of(name: str) -> str:
 
 def _one_line(text: str) -> str:
     return " ".join(text.split())
+
+
+def _refuse_colour_codes(text: str) -> None:
+    if "\x1b[" in text[:MAX_FRONT_MATTER_BYTES]:
+        raise FrontMatterError("It holds a terminal's colour codes, which hide its front matter. Save it without them.")

@@ -248,3 +248,9 @@ def test_a_slug_is_one_safe_folder_name_and_its_own_slug(name):
     assert len(slug) <= 64
     assert "/" not in slug
     assert not slug or is_safe_path(slug)
+
+
+def test_a_skill_saved_with_a_terminals_colour_codes_is_refused_for_them(github, skills):
+    github.commit("acme/coloured", {"SKILL.md": "---\n\x1b[32mdescription\x1b[0m: Tidies logs.\n---\nTidy."})
+
+    assert "colour codes" in skills.scan("acme/coloured").json()["skills"][0]["reason"]
