@@ -15,7 +15,7 @@ import pytest
 import yaml
 
 from tests.deployment import ROOT
-from tests.fixtures.server import Process, _postgresql_database, needs_postgresql
+from tests.fixtures.server import Process, needs_postgresql, postgresql_database
 from tests.fixtures.sessions import TeamApi, model_environment
 from tests.servers.model import call, say
 
@@ -76,7 +76,7 @@ class LocalCompose:
         text = interpolated(dotenv).replace("@redis:6379", f"@127.0.0.1:{self.redis_port}")
         text = re.sub(r"\b8000\b", self.web_port, text).replace("0.0.0.0", "127.0.0.1")
         self.services = yaml.safe_load(text)["services"]
-        self.database_url = stack.enter_context(_postgresql_database())
+        self.database_url = stack.enter_context(postgresql_database())
 
     def environment(self, name):
         local = {

@@ -1,4 +1,4 @@
-"""The embedded database and its keys, as one archive. Needs no Django, so it also serves a database that will not open."""
+"""The embedded database and its keys, as one archive. Uses no ORM, so it also serves where Retinue will not start."""
 
 import os
 import shutil

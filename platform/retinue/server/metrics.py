@@ -62,7 +62,7 @@ class MetricsMiddleware:
 class _Installation(Collector):
     def collect(self) -> Iterator[Metric]:
         now = timezone.now()
-        counts = dict(Session.unscoped.values_list("status").annotate(Count("*")))
+        counts = dict(Session.unscoped.values_list("status").annotate(count=Count("*")))
         sessions = GaugeMetricFamily("retinue_sessions", "Sessions, children included.", labels=["status"])
         for status in Status.values:
             sessions.add_metric([status], counts.get(status, 0))
