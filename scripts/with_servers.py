@@ -11,7 +11,7 @@ import sys
 import tempfile
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -24,30 +24,46 @@ def free_port() -> int:
         return int(listener.getsockname()[1])
 
 
-@contextmanager
-def server(argv: list[str], *, ready: str, stop: signal.Signals, **options: Any) -> Iterator[int]:
-    """Start `argv` with a free port as its last argument, and give the port once the log says `ready`."""
-    for _ in range(ATTEMPTS):
-        port = free_port()
+class Server:
+    """`argv` with a free port as its last argument, which keeps that port when it is started again."""
+
+    def __init__(self, argv: list[str], *, address: str, ready: str, stop: signal.Signals, **options: Any) -> None:
         # The kernel stops the server even if this script is killed outright.
-        command = ["setpriv", "--pdeathsig", stop.name.removeprefix("SIG"), *argv, str(port)]
-        with (
-            tempfile.NamedTemporaryFile() as log,
-            subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **options) as process,
-        ):
-            try:
-                while ready not in (output := Path(log.name).read_text()) and process.poll() is None:
-                    time.sleep(0.05)
-                if process.poll() is None:
-                    yield port
-                    return
-            finally:
-                process.send_signal(stop)
-    sys.exit(f"{argv[0]} did not start:\n{output}")
+        self._command = ["setpriv", "--pdeathsig", stop.name.removeprefix("SIG"), *argv]
+        self._address, self._ready, self._stop, self._options = address, ready, stop, options
+
+    def __enter__(self) -> "Server":
+        for _ in range(ATTEMPTS - 1):
+            self._port = free_port()
+            with suppress(ChildProcessError):
+                return self.start()
+        self._port = free_port()
+        return self.start()
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    @property
+    def url(self) -> str:
+        return self._address.format(port=self._port)
+
+    def start(self) -> "Server":
+        command = [*self._command, str(self._port)]
+        with tempfile.NamedTemporaryFile() as log:
+            self._process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **self._options)
+            while self._ready not in (output := Path(log.name).read_text()):
+                if self._process.poll() is not None:
+                    raise ChildProcessError(f"A server did not start:\n{output}")
+                time.sleep(0.05)
+        return self
+
+    def stop(self) -> None:
+        self._process.send_signal(self._stop)
+        self._process.wait()
 
 
 @contextmanager
-def postgresql() -> Iterator[str]:
+def postgresql(*, durable: bool = False) -> Iterator[Server]:
     initdb = Path(shutil.which("initdb") or max(Path("/usr/lib/postgresql").glob("*/bin/initdb"))).resolve()
     password = secrets.token_hex()
     with tempfile.TemporaryDirectory(prefix="retinue-postgresql-") as folder:
@@ -67,26 +83,29 @@ def postgresql() -> Iterator[str]:
             **options,
         )
         argv = [str(initdb.with_name("postgres")), "-D", "data", "-h", "127.0.0.1", "--unix_socket_directories="]
-        argv += ["--fsync=off", "--full_page_writes=off", "--max_connections=300", "--lc_messages=C", "-p"]
-        with server(argv, ready="ready to accept connections", stop=signal.SIGQUIT, **options) as port:
-            yield f"postgres://retinue:{password}@127.0.0.1:{port}/postgres"
+        argv += [] if durable else ["--fsync=off", "--full_page_writes=off"]
+        argv += ["--max_connections=300", "--lc_messages=C", "-p"]
+        address = f"postgres://retinue:{password}@127.0.0.1:{{port}}/postgres"
+        with Server(argv, address=address, ready="ready to accept conn", stop=signal.SIGQUIT, **options) as server:
+            yield server
 
 
 @contextmanager
-def redis() -> Iterator[str]:
+def redis() -> Iterator[Server]:
     password = secrets.token_hex()
     with tempfile.TemporaryDirectory(prefix="retinue-redis-") as folder:
         config = Path(folder, "redis.conf")
         config.write_text(f'bind 127.0.0.1\nsave ""\ndatabases 256\nrequirepass {password}\n')
         argv = [shutil.which("redis-server") or "valkey-server", str(config), "--port"]
-        with server(argv, ready="Ready to accept connections", stop=signal.SIGTERM, cwd=folder) as port:
-            yield f"redis://:{password}@127.0.0.1:{port}"
+        address = f"redis://:{password}@127.0.0.1:{{port}}"
+        with Server(argv, address=address, ready="Ready to accept conn", stop=signal.SIGTERM, cwd=folder) as server:
+            yield server
 
 
 def main(command: list[str]) -> int:
-    with postgresql() as database_url, redis() as redis_url:
+    with postgresql() as database, redis() as broker:
         child = subprocess.Popen(
-            command, env=os.environ | {"TEST_DATABASE_URL": database_url, "TEST_REDIS_URL": redis_url}
+            command, env=os.environ | {"TEST_DATABASE_URL": database.url, "TEST_REDIS_URL": broker.url}
         )
         # The command still needs its servers while it cleans up. Ctrl-C reaches it from the terminal.
         signal.signal(signal.SIGINT, signal.SIG_IGN)
