@@ -6,7 +6,7 @@ so a message that is lost or doubled does no harm. The queries here are unscoped
 
 import logging
 from collections.abc import Collection
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from functools import partial
 from typing import Any
 
@@ -72,29 +72,30 @@ def wake(runner_id: str | None) -> None:
 
 def startable(runner_id: str) -> int:
     """How many sessions the runner could take now."""
-    queued = _queues(runner_id)
+    queued = _queues(runner_id, silent_before())
     running = _running_by_team() if queued else {}
     cap = settings.RETINUE_TEAM_CONCURRENCY
     return sum(max(0, min(count, cap - running.get(team_id, 0))) for team_id, count, _ in queued)
 
 
-def claim_next(runner_id: str) -> Session | None:
-    """Lease the oldest queued session of the team that has the fewest running."""
-    oldest = {team_id: queued_at for team_id, _, queued_at in _queues(runner_id)}
+def claim_next(runner_id: str, *, take_over: bool = True) -> Session | None:
+    """Lease the oldest queued session of the team that has the fewest running, or `take_over` a silent runner's."""
+    cutoff = silent_before() if take_over else datetime.fromtimestamp(0, UTC)
+    oldest = {team_id: queued_at for team_id, _, queued_at in _queues(runner_id, cutoff)}
     running = _running_by_team() if len(oldest) > 1 else {}
     for team_id in sorted(oldest, key=lambda team_id: (running.get(team_id, 0), oldest[team_id])):
-        if claimed := _claim(team_id, runner_id):
+        if claimed := _claim(team_id, runner_id, cutoff):
             return claimed
     return None
 
 
 @transaction.atomic
-def _claim(team_id: int, runner_id: str) -> Session | None:
+def _claim(team_id: int, runner_id: str, cutoff: datetime) -> Session | None:
     # The team's lock keeps two workers from both taking its last slot, or parts of one workspace.
     lock_team(team_id)
     if _busy_counts(team_id).get(Status.RUNNING, 0) >= settings.RETINUE_TEAM_CONCURRENCY:
         return None
-    session = prepared.fetch_one(_next_in_line, team_id, runner_id, silent_before())
+    session = prepared.fetch_one(_next_in_line, team_id, runner_id, cutoff)
     if session is None:
         return None
     lease: dict[str, Any] = {"runner_id": runner_id}
@@ -146,14 +147,14 @@ def _unlocked(sessions: QuerySet[Session]) -> list[str]:
     return list(sessions.select_for_update(no_key=True, skip_locked=True).values_list("pk", flat=True)[:5000])
 
 
-def _queues(runner_id: str) -> list[tuple[int, int, datetime]]:
+def _queues(runner_id: str, cutoff: datetime) -> list[tuple[int, int, datetime]]:
     """For each team: how many of its sessions the runner could take, and since when the first has waited."""
     return prepared.fetch(
         lambda runner, cutoff: (
             _queued_for(runner, cutoff).values_list("team_id").annotate(Count("pk"), Min("queued_at"))
         ),
         runner_id,
-        silent_before(),
+        cutoff,
     )
 
 

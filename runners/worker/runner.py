@@ -19,6 +19,7 @@ from runners.sessions import scheduling
 from runners.sessions.models import Mail, Session
 from runners.sessions.states import ENDED, Status
 from runners.worker import capabilities
+from runners.worker.contact import Contact
 from runners.worker.models import Runner
 from runners.worker.run import Run
 from runners.worker.timer import Timer
@@ -47,6 +48,7 @@ class LocalRunner:
         self._runs: set[Run] = set()
         self._cancellable: set[str] = set()  # sessions that may have left processes running
         self._stopping = threading.Event()
+        self._contact = Contact()
 
     @contextmanager
     def serving(self) -> Iterator[None]:
@@ -70,7 +72,9 @@ class LocalRunner:
                 timer.stop()
 
     def run_next(self) -> None:
-        session = None if self._stopping.is_set() else scheduling.claim_next(self.id)
+        if self._stopping.is_set():
+            return
+        session = scheduling.claim_next(self.id, take_over=self._contact.is_steady)
         if session is None:
             return
         run = Run(session)
@@ -80,7 +84,7 @@ class LocalRunner:
                 run.carry_out(keeper=self.keeper, stopping=self._stopping)
         finally:
             self._runs.remove(run)
-        if session.status not in (Status.COMPLETED, Status.FAILED):
+        if session.parent_id or session.status not in (Status.COMPLETED, Status.FAILED):
             self._cancellable.update((session.pk, session.root_id))
         if session.status == Status.CANCELLED:
             self._stop_what_the_cancelled_left()
@@ -102,6 +106,7 @@ class LocalRunner:
         Runner(id=self.id, seen_at=timezone.now(), lacking=self.lacking).save()
         if runs := self._runs.copy():
             scheduling.renew(self.id, [run.session.pk for run in runs])
+        self._contact.note_beat()
         # Only after the leases: a runner that cannot renew them must let its commands die.
         self.workspaces.renew()
 
@@ -126,7 +131,12 @@ class LocalRunner:
         rows = Session.unscoped.filter(pk__in=watched).values_list(
             "pk", "status", "depth", "workspace_id", tree_at_work
         )
-        self._cancellable -= watched - {pk for pk, status, _, _, is_busy in rows if is_busy or status not in ENDED}
+        # Without a sandbox nothing is left running, so a session that waits for long costs nothing here.
+        self._cancellable -= watched - {
+            pk
+            for pk, status, _, workspace_id, is_busy in rows
+            if (is_busy or status not in ENDED) and self.workspaces.has_sandbox(workspace_id)
+        }
         for pk, status, depth, workspace_id, is_busy in rows:
             # The whole sandbox only once the root's children have taken their last checkpoints in it.
             if status == Status.CANCELLED and (depth or is_busy):
@@ -135,7 +145,8 @@ class LocalRunner:
                 self.workspaces.stop(workspace_id)
 
     def _start_due_sessions(self) -> None:
-        scheduling.requeue_due()
+        if self._contact.is_steady:
+            scheduling.requeue_due()
         self._fill_slots(most=settings.RETINUE_CONCURRENCY)
 
     def _fill_slots(self, *, most: int) -> None:

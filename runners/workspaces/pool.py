@@ -101,6 +101,9 @@ class WorkspacePool:
         for workspace in self._current():
             workspace.sandbox.renew()
 
+    def has_sandbox(self, workspace_id: str) -> bool:
+        return workspace_id in self._workspaces
+
     def stop(self, workspace_id: str) -> None:
         """End the workspace's processes. Its files stay, and its next command starts a new sandbox."""
         if workspace := self._workspaces.get(workspace_id):

@@ -7,12 +7,19 @@ from rest_framework import exceptions
 from rest_framework.response import Response
 
 from retinue.core.errors import Invalid, Refusal
+from retinue.core.outages import RETRY_SECONDS, outage_behind
 
 
 class _Refused(exceptions.APIException):
     def __init__(self, status: int, code: str, detail: str) -> None:
         super().__init__(detail, code)
         self.status_code = status
+
+
+class _Unavailable(exceptions.APIException):
+    status_code = 503
+    default_code = "unavailable"
+    wait = RETRY_SECONDS
 
 
 class ExceptionHandler(handler.ExceptionHandler):
@@ -28,6 +35,8 @@ class ExceptionHandler(handler.ExceptionHandler):
             return _Refused(413, "too_large", f"The request's body is over the limit of {limit:,} bytes.")
         if isinstance(exc, TooManyFieldsSent):
             return exceptions.ParseError("The address has too many query parameters.")
+        if outage := outage_behind(exc):
+            return _Unavailable(outage)
         return super().convert_known_exceptions(exc)
 
     def format_exception(self, exc: exceptions.APIException) -> dict[str, Any]:

@@ -7,12 +7,13 @@ from channels.auth import AuthMiddlewareStack
 from channels.routing import ProtocolTypeRouter, URLRouter
 from django.conf import settings
 from django.core.handlers.asgi import ASGIHandler
-from django.http import HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.urls import Resolver404, resolve
 
 from frontend.routing import websocket_urlpatterns
 from retinue.core import logs
 from retinue.core.database import in_thread
+from retinue.server.errors import api_error
 from runners.checkpoints import limits
 from runners.sessions.attachments import MAX_MESSAGE_BYTES
 
@@ -94,8 +95,7 @@ def _too_large(scope: Any, limit: int) -> HttpResponse:
     if not scope["path"].startswith("/api/"):
         advice = f"{detail} Go back and send less."
         return HttpResponse(advice, status=413, content_type="text/plain; charset=utf-8")
-    error = {"code": "too_large", "detail": detail, "attr": None}
-    return JsonResponse({"type": "client_error", "errors": [error]}, status=413)
+    return api_error(413, "too_large", detail)
 
 
 application = ProtocolTypeRouter(

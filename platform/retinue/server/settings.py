@@ -120,7 +120,14 @@ else:
     if urlsplit(env.text("DATABASE_URL")).scheme not in ("postgres", "postgresql"):
         raise ImproperlyConfigured("DATABASE_URL must start with postgres://. Leave it unset to use SQLite.")
     _database = environ.Env.db_url_config(env.text("DATABASE_URL"))
-    _database.setdefault("OPTIONS", {})["pool"] = {"min_size": 1, "max_size": env.count("RETINUE_DATABASE_POOL", 8)}
+    _database["ENGINE"] = "retinue.server.postgresql"
+    _database.setdefault("OPTIONS", {})["pool"] = {
+        "min_size": 1,
+        "max_size": env.count("RETINUE_DATABASE_POOL", 8),
+        # Left alone, the pool doubles its pause after each try, and is back up to minutes after the database.
+        "reconnect_timeout": 1,
+        "reconnect_failed": lambda pool: pool.check(),
+    }
 DATABASES = {"default": _database}
 DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
@@ -233,7 +240,7 @@ REST_FRAMEWORK = {
     "DEFAULT_AUTHENTICATION_CLASSES": [],
     "DEFAULT_PARSER_CLASSES": ["rest_framework.parsers.JSONParser"],
     "DEFAULT_RENDERER_CLASSES": ["rest_framework.renderers.JSONRenderer"],
-    "DEFAULT_SCHEMA_CLASS": "drf_standardized_errors.openapi.AutoSchema",
+    "DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema",
     "EXCEPTION_HANDLER": "drf_standardized_errors.handler.exception_handler",
     "URL_FORMAT_OVERRIDE": None,
 }
@@ -244,7 +251,7 @@ SPECTACULAR_SETTINGS = {
     "SERVE_INCLUDE_SCHEMA": False,
     "CAMELIZE_NAMES": True,
     "SCHEMA_PATH_PREFIX": r"/api/v1/teams/[^/]+",
-    "POSTPROCESSING_HOOKS": [],
+    "POSTPROCESSING_HOOKS": ["teams.api.error_schema.add_errors"],
 }
 
 RETINUE_METRICS_TOKEN = env.text("RETINUE_METRICS_TOKEN") and env.parsed("RETINUE_METRICS_TOKEN", env.secret)

@@ -12,6 +12,9 @@ team_api = [
     path("", include("subagents.api.urls")),
 ]
 
+handler404 = "retinue.server.errors.not_found"
+handler500 = "retinue.server.errors.server_error"
+
 urlpatterns = [
     path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
     path("api/v1/oauth/device", oauth.device_authorization, name="oauth-device"),
