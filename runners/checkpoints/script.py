@@ -9,6 +9,7 @@ import os
 import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
@@ -28,7 +29,7 @@ ENVIRONMENT = {
     "GIT_ALTERNATE_OBJECT_DIRECTORIES": str(PROJECT / ".git/objects"),
     "GIT_NO_REPLACE_OBJECTS": "1",
 }
-AGENTS_OWN = {"GIT_DIR": str(PROJECT / ".git"), "GIT_ALTERNATE_OBJECT_DIRECTORIES": ""}
+AGENTS_OWN: dict[str, Any] = {"GIT_DIR": str(PROJECT / ".git"), "GIT_ALTERNATE_OBJECT_DIRECTORIES": ""}
 SETTINGS = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.quotePath=false", "checkout.workers=0")
 
 
@@ -53,7 +54,7 @@ def start(*arguments: str) -> "subprocess.Popen[bytes]":
 
 
 def paths(*arguments: str, **variables: str) -> set[bytes]:
-    return set(git(*arguments, "-z", **variables).split(b"\0")[:-1])
+    return set(git(*arguments, "-z", stdin=b"", **variables).split(b"\0")[:-1])
 
 
 def update_index(option: str, files: Iterable[bytes]) -> None:
@@ -142,7 +143,8 @@ def restore(base: str, pack: bytes, tree: str, max_file: int) -> bytes:
     if forced := new_files(base) & paths(*HELD_BUT_IGNORED):
         git("init", "--quiet", "--template=", **AGENTS_OWN)
         add = ("--literal-pathspecs", "add", "--force", "--intent-to-add", "--pathspec-file-nul")
-        git(*add, "--pathspec-from-file=-", stdin=b"\0".join(forced), **AGENTS_OWN)
+        with suppress(Failed):  # as where a submodule stood, which is no reason to lose the rest
+            git(*add, "--pathspec-from-file=-", stdin=b"\0".join(forced), **AGENTS_OWN)
     return b""
 
 

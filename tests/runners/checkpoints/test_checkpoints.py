@@ -120,7 +120,7 @@ def test_checkpoints_outlast_the_loss_of_either_git_folder(api, work, shop):
 
 
 def test_an_idle_workspace_is_removed_and_comes_back(api, model, work, worker, shop, settings):
-    shop(setup_script="echo ready > setup.log; cp README.md /tmp/seen")
+    shop(setup_script="echo ready > setup.log; cp README.md /tmp/seen", checks="true")
     look = call("bash", command="git status -s; cat *.log /tmp/seen; ./new")
     change = "echo 'echo runs' > new; chmod +x new; echo changed > README.md; rm cart.py; echo lost > agent.log"
     session_id = work(change, then=[look], repository=SHOP)
