@@ -18,9 +18,9 @@ def team_delete(*, actor: Actor, slug: str) -> None:
     if slug.strip().lower() != team.slug:
         raise Invalid(f"Type {team.slug} to delete this team.", attr="slug")
 
-    secrets = [model for model in apps.get_models() if issubclass(model, HoldsSecret) and issubclass(model, TeamOwned)]
-    for model in (Membership, ApiKey, *secrets):
-        model.objects.of(team.pk).delete()
+    for model in apps.get_models():
+        if issubclass(model, TeamOwned) and issubclass(model, Membership | ApiKey | HoldsSecret):
+            model.objects.of(team.pk).delete()
     team.links.all().delete()
     # No address can hold this slug, and the old one is free again.
     team.slug, team.name, team.deleted_at = f"(deleted {team.pk})", "", timezone.now()

@@ -22,7 +22,7 @@ from teams.signing_in import authenticator_add, has_authenticator
 class Adapter(DefaultMFAAdapter):  # type: ignore[misc]
     def decrypt(self, encrypted_text: str) -> str:
         try:
-            return AuthenticatorSecret.objects.get(pk=encrypted_text).unseal()
+            return AuthenticatorSecret.objects.get(pk=int(encrypted_text)).unseal()
         except (AuthenticatorSecret.DoesNotExist, Unreadable):
             raise ValidationError(
                 "Your codes can no longer be checked. Ask the operator to run `retinue user two-step-off`."

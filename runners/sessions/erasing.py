@@ -1,6 +1,7 @@
 """Housekeeping that erases deleted teams, and sessions past their team's retention.
 
-Each step is a short transaction, so that other teams' writes never wait long.
+Each step is a short transaction, so that other teams' writes never wait long. Queries by a session's id are unscoped,
+because SQLite would otherwise walk the whole team's index for each.
 """
 
 import shutil
@@ -28,10 +29,9 @@ def erase_expired_sessions() -> None:
     """A tree expires once nothing in it has happened for its team's number of days."""
     for team_id, days in Team.objects.exclude(retention_days=None).values_list("pk", "retention_days"):
         cutoff = timezone.now() - timedelta(days=days or 0)
-        sessions = Session.objects.of(team_id)
         active = Q(updated_at__gte=cutoff) | Q(status__in=(Status.QUEUED, Status.RUNNING))
-        idle = ~Exists(sessions.filter(active, root_id=OuterRef("pk")))
-        if count := _erase(sessions.filter(idle, parent=None, created_at__lt=cutoff)):
+        idle = ~Exists(Session.unscoped.filter(active, root_id=OuterRef("pk")))
+        if count := _erase(_roots(team_id).filter(idle, created_at__lt=cutoff), idle):
             target = f"{count:,} idle for {days} days"
             AuditEntry(team_id=team_id, actor="Retention", action="sessions.deleted", target=target).save()
 
@@ -40,12 +40,10 @@ def erase_deleted_teams() -> None:
     teams = list(Team.objects.exclude(deleted_at=None))
     # Those at work go first, in every team, since that is what stops them.
     for team in teams:
-        sessions = Session.objects.of(team.pk)
-        _erase(sessions.filter(pk__in=sessions.exclude(status__in=ENDED).values("root_id")))
+        _erase(Session.objects.of(team.pk).filter(status__in=set(Status) - set(ENDED)))
     for team in teams:
-        roots = Session.objects.of(team.pk).filter(parent=None)
-        _erase(roots, most=_ROOTS_IN_A_ROUND)
-        if roots.exists():
+        _erase(_roots(team.pk)[:_ROOTS_IN_A_ROUND])
+        if _roots(team.pk).exists():
             continue
         files_delete_unused(StoredFile.objects.of(team.pk))
         with transaction.atomic():
@@ -62,15 +60,19 @@ def remove_folders_of_erased_teams() -> None:
             shutil.rmtree(folder)
 
 
-def _erase(roots: QuerySet[Session], *, most: int | None = None) -> int:
-    """Their runners notice, stop them and discard their workspaces. A root that is locked waits for the next round."""
-    erased, found = 0, list(roots.values_list("pk", flat=True)[:most])
+def _roots(team_id: int) -> QuerySet[Session]:
+    return Session.objects.of(team_id).filter(parent=None)
+
+
+def _erase(sessions: QuerySet[Session], *still: Exists) -> int:
+    """Delete the sessions' trees, except those that are locked. Their runners notice, and discard their workspaces."""
+    erased, found = 0, list(dict.fromkeys(sessions.values_list("root_id", flat=True)))
     for start in range(0, len(found), _ROOTS_AT_ONCE):
-        batch = roots.filter(pk__in=found[start : start + _ROOTS_AT_ONCE])
         with transaction.atomic():
+            batch = Session.unscoped.filter(pk__in=found[start : start + _ROOTS_AT_ONCE])
             locked = list(batch.select_for_update(skip_locked=True).values_list("pk", flat=True))
             # Asked again under the locks, because a message may just have woken one.
-            doomed = batch.filter(pk__in=locked).only("pk")
+            doomed = Session.unscoped.filter(*still, pk__in=locked).only("pk")
             for root in doomed:
                 feed.publish_on_commit(root.topic, {"type": "changed"})
             erased += len(doomed)
