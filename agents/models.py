@@ -8,9 +8,9 @@ from agents.providers.models import (
     TeamCredential,
     TeamPreferences,
 )
-from agents.rules.models import TeamRules
 from agents.repositories.models import GitHubConnection, Repository
-from agents.usage.models import Tally, Trimming, UsageRecord
+from agents.rules.models import TeamRules
+from agents.usage.models import Tally, Trimming, UsageDay, UsageRecord
 
 __all__ = [
     "DeviceLogin",
@@ -28,5 +28,6 @@ __all__ = [
     "TeamPreferences",
     "TeamRules",
     "Trimming",
+    "UsageDay",
     "UsageRecord",
 ]

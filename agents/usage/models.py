@@ -48,6 +48,35 @@ class UsageRecord(TeamOwned):
         ]
 
 
+class UsageDay(TeamOwned):
+    """The sum of one day's tallied records that have the same labels."""
+
+    day = models.DateField()
+    model = models.CharField(max_length=REF_LENGTH)
+    account = models.CharField(max_length=10)
+    user = models.ForeignKey(
+        settings.AUTH_USER_MODEL, null=True, on_delete=models.SET_NULL, related_name="+", db_index=False
+    )
+    subagent = models.TextField(blank=True)
+    instead_of = models.CharField(max_length=REF_LENGTH, blank=True)
+    by_root = models.BooleanField()
+
+    calls = models.BigIntegerField()
+    input_tokens = models.BigIntegerField()
+    cache_read_tokens = models.BigIntegerField()
+    cache_write_tokens = models.BigIntegerField()
+    output_tokens = models.BigIntegerField()
+    known_cost = models.DecimalField(max_digits=COST_DIGITS, decimal_places=COST_PLACES)
+    unpriced_calls = models.BigIntegerField()
+    estimated_calls = models.BigIntegerField()
+    known_cache_saving = models.DecimalField(max_digits=COST_DIGITS, decimal_places=COST_PLACES)
+    unpriced_cache_reads = models.BigIntegerField()
+    cache_priced_calls = models.BigIntegerField()
+
+    class Meta:
+        indexes = [models.Index(fields=["team", "day"], name="usage_by_day")]
+
+
 class Trimming(TeamOwned):
     """One command's output that was shrunk before a model read it."""
 

@@ -2,17 +2,16 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from decimal import Decimal
-from typing import TypeVar
+from operator import attrgetter
+from typing import Any, TypeVar
 
-from django.db.models import Count, Q, QuerySet, Sum
-from django.db.models.functions import TruncDate
 from django.utils import timezone
 
 from agents.usage.budgets import next_month
-from agents.usage.models import UsageRecord
+from agents.usage.days import days_between
 from retinue.core.errors import Invalid
 from teams.access import Actor, Permission
 
@@ -33,8 +32,10 @@ class Totals:
     unpriced_calls: int = 0
     estimated_calls: int = 0
 
-    def __add__(self, other: "Totals") -> "Totals":
-        return Totals(*(mine + theirs for mine, theirs in zip(vars(self).values(), vars(other).values(), strict=True)))
+    @classmethod
+    def of(cls, parts: Iterable[Any]) -> "Totals":
+        """The sum of other totals, or of rows with the same fields."""
+        return cls(*map(sum, zip(*map(_counts_of, parts), strict=True)))
 
     @property
     def tokens(self) -> int:
@@ -44,6 +45,9 @@ class Totals:
     def cost(self) -> Decimal | None:
         """None if no call has a price. If only some have none, this is the least that was spent."""
         return None if 0 < self.calls == self.unpriced_calls else self.known_cost
+
+
+_counts_of = attrgetter(*(field.name for field in fields(Totals)))
 
 
 @dataclass(frozen=True)
@@ -71,39 +75,24 @@ def month_span(month: date) -> tuple[datetime, datetime]:
     return start, next_month(start)
 
 
-def records_in(team_id: int, month: date) -> QuerySet[UsageRecord]:
-    """Without the calls that are under way."""
+def days_in(team_id: int, month: date) -> list[Any]:
     start, end = month_span(month)
-    records = UsageRecord.objects.of(team_id).filter(created_at__gte=start, created_at__lt=end)
-    return records.exclude(held_until__gt=timezone.now())
+    return days_between(team_id, start.date(), end.date())
 
 
 def usage_lines(*, actor: Actor, month: date) -> list[Line]:
     actor.require(Permission.VIEW_AGENT)
-    groups = (
-        records_in(actor.team_id, month)
-        .annotate(day=TruncDate("created_at"))
-        .values_list("day", "model", "account", "user__email", "subagent")
-        .annotate(
-            Count("pk"),
-            Sum("input_tokens"),
-            Sum("cache_read_tokens"),
-            Sum("cache_write_tokens"),
-            Sum("output_tokens"),
-            known_cost=Sum("cost", default=Decimal(0)),
-            unpriced_calls=Count("pk", filter=Q(cost=None)),
-            estimated_calls=Count("pk", filter=Q(estimated=True)),
-        )
-        .order_by("day", "model", "user__email", "subagent")
-    )
+    groups = defaultdict(list)
+    for row in days_in(actor.team_id, month):
+        groups[row.day, row.model, row.user__email or "", row.subagent, row.account].append(row)
     return [
-        Line(day, model, account, email or NO_PERSON, subagent or ROOT_AGENT, Totals(*sums))
-        for day, model, account, email, subagent, *sums in groups
+        Line(day, model, account, email or NO_PERSON, subagent or ROOT_AGENT, Totals.of(rows))
+        for (day, model, email, subagent, account), rows in sorted(groups.items())
     ]
 
 
 def summed(lines: Iterable[Line], by: Callable[[Line], K]) -> dict[K, Totals]:
-    sums: dict[K, Totals] = defaultdict(Totals)
+    groups = defaultdict(list)
     for line in lines:
-        sums[by(line)] += line.totals
-    return dict(sums)
+        groups[by(line)].append(line.totals)
+    return {key: Totals.of(parts) for key, parts in groups.items()}

@@ -1,18 +1,20 @@
 """What a team did not have to spend in one month. Measurements and estimates are never added together."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import date, datetime
 from decimal import Decimal
+from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, Sum
+from django.db.models import Sum
 
 from agents.llm.messages import Usage
 from agents.providers.catalog import PROVIDERS
 from agents.providers.choice import ModelChoice
 from agents.providers.prices import cost_of, published_price
 from agents.providers.setup import Setup, setup_for
-from agents.usage.models import Trimming, UsageRecord
-from agents.usage.reports import month_span, records_in
+from agents.usage.models import Trimming
+from agents.usage.reports import Totals, days_in, month_span
 from agents.usage.sizes import BYTES_PER_TOKEN
 from teams.access import Actor, Permission
 
@@ -54,20 +56,18 @@ def savings_of(*, actor: Actor, month: date) -> Savings:
     actor.require(Permission.USE_SESSIONS)
     start, end = month_span(month)
     prices = _Prices(setup_for(actor.team_id), start)
-    records = records_in(actor.team_id, month)
+    days = days_in(actor.team_id, month)
     trimmings = Trimming.objects.of(actor.team_id).filter(created_at__gte=start, created_at__lt=end)
     removed: dict[str, int] = dict(trimmings.values_list("model").annotate(Sum("removed_bytes")))
     total = sum(removed.values())
     worth = [prices.cost(model, Usage(input_tokens=size // BYTES_PER_TOKEN)) for model, size in removed.items()]
-    stood_in = records.exclude(instead_of="")
-    by_root = Q(session_id=F("root_id"))
     return Savings(
         f"{month:%Y-%m}",
-        measured=[_caching(records), Saving("trimming", "Output trimming", total, "bytes", None, TRIMMED_BYTES)],
+        measured=[_caching(days), Saving("trimming", "Output trimming", total, "bytes", None, TRIMMED_BYTES)],
         estimated=[
             _estimate("trimming", "Output trimming", TRIMMED_TOKENS, total // BYTES_PER_TOKEN, worth),
-            _estimate("prewalk", "Prewalk", PREWALK, *_differences(stood_in.filter(by_root), prices)),
-            _estimate("subagents", "Low-tier subagents", SUBAGENTS, *_differences(stood_in.exclude(by_root), prices)),
+            _estimate("prewalk", "Prewalk", PREWALK, *_differences(days, prices, by_root=True)),
+            _estimate("subagents", "Low-tier subagents", SUBAGENTS, *_differences(days, prices, by_root=False)),
         ],
     )
 
@@ -87,25 +87,26 @@ class _Prices:
         return cost_of(usage, price) if price else None
 
 
-def _caching(records: QuerySet[UsageRecord]) -> Saving:
-    sums = records.aggregate(
-        tokens=Sum("cache_read_tokens", default=0),
-        dollars=Sum("cache_saving"),
-        unpriced=Count("pk", filter=Q(cache_saving=None, cache_read_tokens__gt=0)),
-    )
-    return Saving("caching", "Prompt caching", sums["tokens"], "tokens", sums["dollars"], CACHING, sums["unpriced"] > 0)
+def _caching(days: list[Any]) -> Saving:
+    tokens = sum(row.cache_read_tokens for row in days)
+    dollars = sum(row.known_cache_saving for row in days) if any(row.cache_priced_calls for row in days) else None
+    partly_priced = any(row.unpriced_cache_reads for row in days)
+    return Saving("caching", "Prompt caching", tokens, "tokens", dollars, CACHING, partly_priced)
 
 
-def _differences(records: QuerySet[UsageRecord], prices: _Prices) -> tuple[int, list[Decimal | None]]:
+def _differences(days: list[Any], prices: _Prices, *, by_root: bool) -> tuple[int, list[Decimal | None]]:
     """The tokens that went to another model, and what each pair of models saved. A dearer one is left out."""
-    counts = {f"all_{name}": Sum(name) for name in Usage.model_fields}
-    pairs = records.values("instead_of", "model").annotate(calls=Count("pk"), paid=Sum("cost"), **counts)
+    pairs = defaultdict(list)
+    for row in days:
+        if row.instead_of and row.by_root == by_root:
+            pairs[row.instead_of, row.model].append(row)
     tokens = 0
     differences: list[Decimal | None] = []
-    for pair in pairs.annotate(priced=Count("cost")):
-        usage = Usage(**{name: pair[f"all_{name}"] for name in Usage.model_fields})  # type: ignore[literal-required]
-        otherwise = prices.cost(pair["instead_of"], usage, request_tokens=usage.input_tokens // pair["calls"])
-        difference = otherwise - pair["paid"] if otherwise is not None and pair["priced"] == pair["calls"] else None
+    for (instead_of, _), rows in pairs.items():
+        totals = Totals.of(rows)
+        usage = Usage(**{name: getattr(totals, name) for name in Usage.model_fields})
+        otherwise = prices.cost(instead_of, usage, request_tokens=usage.input_tokens // totals.calls)
+        difference = None if otherwise is None or totals.unpriced_calls else otherwise - totals.known_cost
         if difference is None or difference > 0:
             tokens += usage.input_tokens + usage.output_tokens
             differences.append(difference)

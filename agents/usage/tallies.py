@@ -9,6 +9,7 @@ from decimal import Decimal
 from django.db import transaction
 from django.utils import timezone
 
+from agents.usage.days import days_add
 from agents.usage.models import Tally, UsageRecord
 from teams.access import lock_team
 
@@ -106,7 +107,9 @@ def _fold(team_id: int) -> int:
         unique_fields=["team", "scope"],
         update_fields=["tokens", "cost"],
     )
-    return records.filter(pk__in=[record.pk for record in batch]).update(tallied=True)
+    folded = records.filter(pk__in=[record.pk for record in batch])
+    days_add(team_id, folded)
+    return folded.update(tallied=True)
 
 
 def _scopes(record: UsageRecord) -> list[str]:

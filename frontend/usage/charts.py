@@ -75,7 +75,7 @@ def shares(
     """Largest first. Past `most`, the smallest are summed."""
     ranked = sorted(summed(lines, by).items(), key=lambda item: (measure(item[1]), item[1].tokens), reverse=True)
     if len(ranked) > most:
-        ranked[most - 1 :] = [(rest, sum((totals for _, totals in ranked[most - 1 :]), Totals()))]
+        ranked[most - 1 :] = [(rest, Totals.of(totals for _, totals in ranked[most - 1 :]))]
     largest = max((measure(totals) for _, totals in ranked), default=0) or 1
     return [Share(label, totals, float(100 * measure(totals) / largest)) for label, totals in ranked]
 

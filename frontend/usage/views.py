@@ -38,7 +38,7 @@ def usage(request: HttpRequest, actor: Actor) -> HttpResponse:
 
     month = month_of(request.GET.get("month", ""))
     lines = usage_lines(actor=actor, month=month)
-    total = sum((line.totals for line in lines), Totals())
+    total = Totals.of(line.totals for line in lines)
     by = request.GET.get("by", "")
     if by not in charts.MEASURES:
         by = "cost" if total.known_cost and not total.unpriced_calls else "tokens"

@@ -7,6 +7,7 @@ import pytest
 from django.urls import reverse
 
 from agents.models import UsageRecord
+from agents.usage.tallies import fold_all
 
 
 def record(team, *, day=3, model="openai/a", cost="1.25", **fields):
@@ -36,6 +37,25 @@ def test_usage_is_summed_by_day_model_person_and_subagent(team, other_team, pers
         "Subagent": {"Root agent": Decimal("1.25"), "scout": Decimal("1.25")},
     }
     assert [column.day.day for column in page["chart"].columns if column.blocks] == [3, 28]
+
+
+def test_reports_are_the_same_however_the_records_are_folded(team, other_team, person, view, monkeypatch):
+    def reports():
+        return view("usage-export").text, view().context["savings"]
+
+    for fields in [{"user": person("owner")}, {"day": 28, "cache_saving": Decimal("0.5")}, {"cost": None}, {}] * 3:
+        record(team, instead_of="openai/gpt-5", **fields)
+        record(other_team, **fields)
+    unfolded = reports()
+    monkeypatch.setattr("agents.usage.tallies.BATCH", 5)
+    fold_all()
+    assert reports() == unfolded
+
+    record(team)
+    partly_folded = reports()
+    fold_all()
+    assert reports() == partly_folded != unfolded
+    assert view().context["total"].calls == 13
 
 
 def test_an_unknown_cost_never_reads_as_zero(team, view):
