@@ -34,7 +34,7 @@ class Snapshot(TeamOwned):
 class Session(TeamOwned):
     id = models.CharField(primary_key=True, max_length=ID_LENGTH, default=new_id)
     parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
-    root_id = models.CharField(max_length=ID_LENGTH, db_index=True)  # a root's own id
+    root_id = models.CharField(max_length=ID_LENGTH)  # a root's own id
     snapshot = models.ForeignKey(Snapshot, models.RESTRICT, related_name="sessions")
     # No starter means that a team key started it.
     starter = models.ForeignKey(settings.AUTH_USER_MODEL, models.PROTECT, null=True, related_name="+")
@@ -83,6 +83,9 @@ class Session(TeamOwned):
     class Meta:
         indexes = [
             models.Index(fields=["team", "parent", "-created_at"], name="session_list"),
+            models.Index(fields=["team", "parent", "status", "-created_at"], name="session_list_by_status"),
+            # With the team, or SQLite may take the team's own index for the better one and read all its sessions.
+            models.Index(fields=["root_id", "team"], name="session_tree"),
             models.Index(fields=["status", "team", "queued_at"], name="session_schedule"),
             models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="session_due"),
         ]
