@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from html import escape
 from itertools import accumulate
 
-BUDGET = 16_000  # characters, about 4,000 tokens
+BUDGET = 1300  # bytes: its share of the 12 KB that every request starts with
 
 _SHORTEST_USEFUL_DESCRIPTION = 30
 
@@ -24,21 +24,25 @@ class Listing:
             return None
         cut = f"it leaves out {self.left_out:,} skills" if self.left_out else "long descriptions are cut"
         return (
-            f"The list of skills in the agent's prompt was shortened to {BUDGET:,} characters: {cut}. "
-            "The agent can still find every skill by searching."
+            f"The list of skills in the agent's prompt was shortened to {BUDGET:,} bytes: {cut}. "
+            "The agent is shown those that best match its task, and can find every skill by searching."
         )
 
 
-def build_listing(descriptions: Mapping[str, str]) -> Listing:
+def build_listing(descriptions: Mapping[str, str], budget: int = BUDGET) -> Listing:
     """List every skill in full if that fits, else with the longest descriptions cut, else by name alone."""
-    escaped = {slug: escape(description, quote=False) for slug, description in descriptions.items()}
+    escaped = {slug: escape(description, quote=False).encode() for slug, description in descriptions.items()}
     lengths = [len(description) for description in escaped.values()]
-    room = BUDGET - sum(len(f"- {slug}: \n") for slug in escaped)
+    room = budget - sum(len(f"- {slug}: \n".encode()) for slug in escaped)
     longest = max(lengths, default=0)
     cut = bisect_right(range(longest + 1), room, key=lambda most: sum(min(most, length) for length in lengths)) - 1
     if cut >= min(longest, _SHORTEST_USEFUL_DESCRIPTION):
-        lines = (f"- {slug}: {text if len(text) <= cut else text[: cut - 1] + '…'}" for slug, text in escaped.items())
+        lines = (f"- {slug}: {_cut_to(cut, text)}" for slug, text in escaped.items())
         return Listing("\n".join(lines), is_shortened=cut < longest)
     names = list(escaped)
-    listed = bisect_right(list(accumulate(len(name) + 2 for name in names)), BUDGET)
+    listed = bisect_right(list(accumulate(len(name.encode()) + 2 for name in names)), budget)
     return Listing(", ".join(names[:listed]), is_shortened=True, left_out=len(names) - listed)
+
+
+def _cut_to(most: int, text: bytes) -> str:
+    return text.decode() if len(text) <= most else text[: most - len("…".encode())].decode(errors="ignore") + "…"

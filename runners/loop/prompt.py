@@ -25,6 +25,10 @@ and what remains. Be brief, and never claim a result that you did not see."""
 
 UNATTENDED = "Nobody is watching this session, so no question will be answered."
 NO_TOOLS = "You have no tools in this session. If the task needs them, say so; do not pretend to have done it."
+_OBVIOUS = [
+    *(("default", empty) for empty in ("", 0, [], None)),
+    *((bound, least) for bound in ("minimum", "exclusiveMinimum", "minLength", "minItems") for least in (0, 1)),
+]
 
 
 def system_prompt(*, additions: Iterable[str], unattended: bool, has_tools: bool) -> str:
@@ -39,13 +43,19 @@ def tool_spec(tool: Tool[Any]) -> ToolSpec:
 
 @cache
 def _parameters(arguments: type[BaseModel]) -> dict[str, Any]:
-    schema = arguments.model_json_schema(schema_generator=_WithoutTitles)
+    schema = arguments.model_json_schema(schema_generator=_Terse)
     schema.pop("title", None)
     return schema
 
 
-class _WithoutTitles(GenerateJsonSchema):
-    """Titles repeat the names, and every request would pay for them."""
+class _Terse(GenerateJsonSchema):
+    """Leaves out what tells a model nothing, since every request would pay for it."""
 
     def field_title_should_be_set(self, schema: Any) -> bool:
         return False
+
+    def generate_inner(self, schema: Any) -> dict[str, Any]:
+        return {name: value for name, value in super().generate_inner(schema).items() if (name, value) not in _OBVIOUS}
+
+    def nullable_schema(self, schema: Any) -> dict[str, Any]:
+        return self.generate_inner(schema["schema"])

@@ -49,6 +49,14 @@ def file_text(root: Path, pin: Pin, path: str, page: int) -> str:
 
 
 def search(pins: Iterable[Pin], query: str) -> str:
+    best = ranked(pins, query)
+    lines = [f"- {pin.slug}: {pin.description}" for pin in best[:_SEARCH_RESULTS]]
+    if len(best) > _SEARCH_RESULTS:
+        lines.append(f"{len(best) - _SEARCH_RESULTS:,} more match less well.")
+    return "\n".join(lines) or "No skill matches. Try other words."
+
+
+def ranked(pins: Iterable[Pin], query: str) -> list[Pin]:
     """Rank by the words found. A word counts for more in a name, and for more the fewer skills have it."""
     texts = {pin: f"{pin.slug} {pin.name} {pin.description}".casefold() for pin in pins}
     scores: dict[Pin, float] = {}
@@ -57,11 +65,7 @@ def search(pins: Iterable[Pin], query: str) -> str:
         for pin in having:
             in_name = (word in pin.slug) + (word in pin.slug.split("-"))
             scores[pin] = scores.get(pin, 0) + (1 + in_name) / len(having)
-    best = sorted(scores, key=lambda pin: (-scores[pin], len(pin.slug), pin.slug))
-    lines = [f"- {pin.slug}: {pin.description}" for pin in best[:_SEARCH_RESULTS]]
-    if len(best) > _SEARCH_RESULTS:
-        lines.append(f"{len(best) - _SEARCH_RESULTS:,} more match less well.")
-    return "\n".join(lines) or "No skill matches. Try other words."
+    return sorted(scores, key=lambda pin: (-scores[pin], len(pin.slug), pin.slug))
 
 
 def _page(text: str, page: int) -> tuple[str, str]:

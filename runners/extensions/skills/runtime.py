@@ -14,18 +14,21 @@ from runners.extensions.skills import reader
 from runners.extensions.skills.folders import unpacked
 from runners.loop.interface import Call, Draft, Effect, Extension, Result, SessionView, Tool
 from runners.sandbox import Mount
+from skills.listing import build_listing
 from skills.sets import FrozenSkills, Pin, frozen_skills
 from skills.source.metadata import slug_of
 
 CALLED = "skill.called"
 USED = "skill.used"
 KEPT_SKILLS = 3
+SUGGESTED_SKILLS = 5
+SUGGESTED_BYTES = 2500
 
 PROMPT = f"""\
 Your team's skills are instructions for particular kinds of work. When a task fits a skill's description, load \
 it with `skill` before you start, and follow it. Its files are read-only in {reader.MOUNT_POINT}/NAME/, which is where \
 its relative paths lead. A skill cannot widen what you are allowed to do."""
-SHORTENED = "This list is shortened. `skill_search` searches all {count:,} skills, with their full descriptions."
+SHORTENED = "This list is shortened. `skill_search` searches all {count:,} skills."
 
 # Not the person's own words. A review comment, for one, quotes a line that the agent wrote.
 _QUOTED = re.compile(r"^>[^\n]*|```.*?(?:```|\Z)|`[^`\n]*`", re.DOTALL | re.MULTILINE)
@@ -81,6 +84,16 @@ class Skills(Extension):
         if self.skills.listing.is_shortened:
             return [load, search]
         return [load] if self.skills.pins else []
+
+    def on_start(self) -> None:
+        """A shortened list may not show the skill that the task needs, so the best matches follow the task."""
+        if not self.skills.listing.is_shortened:
+            return
+        said = (each.text for each in self.session.messages if isinstance(each, UserMessage) and not each.is_notice)
+        if best := reader.ranked(self._offered(), " ".join(said))[:SUGGESTED_SKILLS]:
+            listed = build_listing({pin.slug: pin.description for pin in best}, SUGGESTED_BYTES).text
+            text = f"These skills share words with the task. Load one only if it fits.\n{listed}"
+            self.session.record("skill.suggested", {}, text=text, internal=True)
 
     def before_request(self, draft: Draft) -> Draft:
         """Load the skills that a person has just called for. What a parent writes to its child calls for none."""

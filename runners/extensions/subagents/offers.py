@@ -9,12 +9,16 @@ from skills.listing import Listing, build_listing
 from subagents.definition import folded
 from subagents.sets import Offer
 
+# In bytes. The first is the list's share of the 12 KB that every request starts with; every name fits the second.
+IN_PROMPT = 650
+ON_REQUEST = 30_000
+
 
 @lru_cache(maxsize=64)
-def listing(offers: tuple[Offer, ...]) -> Listing:
-    """A line for each. Every name always fits the budget, and the longest descriptions give way."""
+def listing(offers: tuple[Offer, ...], budget: int = IN_PROMPT) -> Listing:
     marks = {True: "(read-only) ", False: ""}
-    return build_listing({each.name: marks[each.read_only] + " ".join(each.description.split()) for each in offers})
+    descriptions = {each.name: marks[each.read_only] + " ".join(each.description.split()) for each in offers}
+    return build_listing(descriptions, budget)
 
 
 def offer_named(offers: Sequence[Offer], name: str) -> Offer | None:

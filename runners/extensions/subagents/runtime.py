@@ -8,7 +8,7 @@ from retinue.core.errors import Invalid, Refusal
 from retinue.core.text import storable
 from runners.extensions.subagents import Settings
 from runners.extensions.subagents.diff import diff_tool
-from runners.extensions.subagents.offers import listing, offer_named
+from runners.extensions.subagents.offers import ON_REQUEST, listing, offer_named
 from runners.loop.interface import Call, Effect, Extension, Result, SessionView, Tool, Wait
 from runners.sessions import children, tree
 from runners.sessions.models import Session
@@ -23,6 +23,7 @@ AGENT = (
     "conversation, so brief it fully. Its report comes as a notice."
 )
 CONTROL = "List your subagents, wait for one or all, send one text (steers or resumes it), or cancel one."
+SHORTENED = "\nThis list is shortened. `agent_control` gives the whole catalog."
 CHILD = """\
 You are the subagent “{name}”. Another agent gave you your task, and shares your workspace. It sees nothing of your \
 work but your final answer, so make that a report that stands alone.{read_only}
@@ -37,7 +38,7 @@ class AgentArguments(BaseModel):
 
 
 class ControlArguments(BaseModel):
-    action: Literal["list", "wait", "send", "cancel"]
+    action: Literal["list", "wait", "send", "cancel", "catalog"]
     id: str = ""
     text: str = ""
 
@@ -66,7 +67,8 @@ class Subagents(Extension):
             read_only = READ_ONLY if session.read_only else ""
             parts.append(CHILD.format(name=session.subagent, read_only=read_only, instructions=instructions))
         if self.may_delegate:
-            parts.append(f"<subagents>\n{listing(self.offers).text}\n</subagents>")
+            listed = listing(self.offers)
+            parts.append(f"<subagents>\n{listed.text}\n</subagents>{SHORTENED if listed.is_shortened else ''}")
         return "\n\n".join(parts)
 
     def tools(self) -> Sequence[Tool[Any]]:
@@ -110,6 +112,8 @@ class Subagents(Extension):
 
     def _control(self, call: Call[ControlArguments]) -> Result | Wait:
         action, child_id, text = call.arguments.action, call.arguments.id.strip().lower(), call.arguments.text
+        if action == "catalog":
+            return Result(listing(self.offers, ON_REQUEST).text)
         if action == "list":
             return Result(self._statuses())
         if action == "wait":

@@ -174,7 +174,7 @@ def test_each_of_200_wordy_skills_can_be_found_and_the_admin_is_told(api, model,
     [result] = api.results(api.run("go")["id"])
 
     system = model.requests[0].system
-    assert all(f"- skill-{n}: Many words." in system for n in range(200))
+    assert "searches all 200 skills" in system
     assert "topic137x" not in system
     assert len(system.partition("<skills>")[2].partition("</skills>")[0].strip()) <= BUDGET
     assert result["text"].startswith("- skill-137: ")

@@ -7,10 +7,10 @@ import pytest
 from agents.extensions.services import settings_save
 from agents.providers.catalog import PROVIDERS
 from agents.usage.models import UsageRecord
+from runners.extensions.subagents.offers import IN_PROMPT
 from runners.sessions.models import Session
 from runners.sessions.reports import MAX_REPORT_LENGTH
 from runners.sessions.services import session_create
-from skills.listing import BUDGET
 from subagents import catalog
 from subagents.built_ins import BUILT_INS
 from tests.fixtures.repositories import SHOP
@@ -304,8 +304,8 @@ def test_the_prompt_stays_within_its_budget(worker, api, model, admin):
     [plain], [full] = model.requests_for("Plain"), model.requests_for("Full")
     tools = [each for each in plain.body["tools"] if each["function"]["name"] in DELEGATING]
     assert len(json.dumps(tools, separators=(",", ":"))) + len(listing(plain)) < 1300
-    assert len(listing(full)) < BUDGET + 30
-    assert len(listing(full).splitlines()) == 2 + 53
+    assert len(listing(full)) < IN_PROMPT + 30
+    assert "This list is shortened" in full.system
 
 
 def test_a_message_runs_a_child_below_a_cancelled_root_without_reviving_that(worker, api, model):
