@@ -4,10 +4,12 @@ from typing import Any
 
 from pydantic import BaseModel, ConfigDict, Field
 
+from retinue.core.text import storable
 from runners.extensions.ask_user import Settings
 from runners.loop.interface import Call, Extension, Result, Tool, Wait
 from runners.sessions.events import Need, Question
 
+ANSWERED = "question.answered"
 MAX_CHARACTERS = 20_000
 
 
@@ -43,6 +45,10 @@ class AskUser(Extension):
             )
         ]
 
+    def essentials(self) -> Sequence[str]:
+        """Answers are a person's own words, though they come as a call's result."""
+        return [record.data["text"] for record in self.session.records(ANSWERED)]
+
     def ask(self, call: Call[Arguments]) -> Result | Wait:
         if len(call.arguments.model_dump_json()) > MAX_CHARACTERS:
             return Result(f"Ask in under {MAX_CHARACTERS:,} characters.", is_error=True)
@@ -63,7 +69,9 @@ class AskUser(Extension):
             return ending
         if ending.outcome == "answered":
             pairs = [f"Q: {each.text}\nA: {answer}" for each, answer in zip(questions, ending.answers, strict=True)]
-            return Result("\n\n".join(filter(None, [*pairs, ending.note])))
+            text = storable("\n\n".join(filter(None, [*pairs, ending.note])))
+            self.session.record(ANSWERED, {"text": text}, internal=True)
+            return Result(text)
         if ending.outcome == "withdrawn":
             return Result("A message came instead of an answer. It follows.")
         return Result(f"Nobody answered. Go on with your assumption, and state it in your answer: {assumption}")

@@ -6,6 +6,7 @@ import re
 from pydantic import BaseModel, Field
 
 from runners.loop.interface import Result
+from runners.loop.untrusted import untrusted
 from runners.sessions import events, log
 from runners.sessions.models import Event
 
@@ -14,6 +15,8 @@ MATCHES = 8
 MAX_WORDS = 12
 EXCERPT = 400
 PAGE = 6000
+# An excerpt of a web page has lost the marks at its ends.
+SOURCE = "earlier in this session"
 
 _SAID = [kind.type for kind in (events.UserSaid, events.AssistantSaid, events.ToolFinished, events.Recorded)]
 
@@ -40,7 +43,8 @@ def recall(session_id: str, wanted: Arguments) -> Result:
     patterns = [re.compile(re.escape(word), re.IGNORECASE) for word in words]
     matches = filter(None, (_match(event, patterns) for event in log.in_order(past)))
     best = heapq.nlargest(MATCHES, matches)
-    return Result("\n\n".join(f"Entry {seq}: {excerpt}" for _, seq, excerpt in best) or "Nothing matches.")
+    found = "\n\n".join(f"Entry {seq}: {excerpt}" for _, seq, excerpt in best)
+    return Result(untrusted(found, source=SOURCE) if found else "Nothing matches.")
 
 
 def _match(event: Event, patterns: list[re.Pattern[str]]) -> tuple[int, int, str] | None:
@@ -55,7 +59,8 @@ def _match(event: Event, patterns: list[re.Pattern[str]]) -> tuple[int, int, str
 
 def _read(text: str, offset: int) -> Result:
     end = offset + PAGE
-    return Result(text[offset:end] + (f"\n[Read on with offset={end}.]" if end < len(text) else ""))
+    onward = f"\n[Read on with offset={end}.]" if end < len(text) else ""
+    return Result(untrusted(text[offset:end], source=SOURCE) + onward)
 
 
 def _text(event: Event) -> str:

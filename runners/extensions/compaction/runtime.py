@@ -11,7 +11,9 @@ from runners.extensions.compaction import recall, summaries
 from runners.extensions.compaction.gauge import Gauge
 from runners.extensions.compaction.plans import GOAL, Cut, Planner, clipped, is_said
 from runners.extensions.workspace import notes
+from runners.extensions.workspace.outcomes import quoted
 from runners.loop.interface import Draft, Effect, Extension, SessionView, Tool
+from runners.loop.untrusted import defused
 from runners.sessions.events import Rewrite
 
 DONE = "compaction.done"
@@ -136,9 +138,9 @@ class Compaction(Extension):
         if not summaries.has_news(leaving):  # only the latest results are being shortened
             step, summary = "results", clipped(earlier, most)
         elif written := self._ask(draft, request):
-            step, summary = "summary", clipped(written, most)
+            step, summary = "summary", clipped(defused(written, "notice"), most)
         else:
-            step, summary = "digest", summaries.digest(leaving, earlier=earlier, size=most)
+            step, summary = "digest", quoted(summaries.digest(leaving, earlier=earlier, size=most))
         self.session.record(SUMMARISED, {"summary": summary}, internal=True)
         self._apply(planner, cut.with_summary(summary), size, step=step, why=why)
 

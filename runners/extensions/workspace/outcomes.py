@@ -1,12 +1,10 @@
 """Words an outcome for the model."""
 
-import re
 from dataclasses import replace
 
 from retinue.core.text import storable
+from runners.loop.untrusted import defused
 from runners.sandbox import Ending, Limits, Outcome
-
-_FRAMING = re.compile(r"<(?=\s*/?\s*(?:notice|output)\b)", re.IGNORECASE)
 
 
 def cut_to(outcome: Outcome, most: int) -> Outcome:
@@ -29,7 +27,7 @@ def output_text(outcome: Outcome) -> str:
 
 def quoted(output: str) -> str:
     """For a notice, in which what a command printed must not pass for the platform's words."""
-    return f"<output>\n{_FRAMING.sub('&lt;', output.strip())}\n</output>"
+    return f"<output>\n{defused(output.strip(), 'output')}\n</output>"
 
 
 def explain(outcome: Outcome, limits: Limits, timeout: float) -> str:
