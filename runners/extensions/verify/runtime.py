@@ -14,7 +14,7 @@ from runners.extensions.verify import Settings, checks, ladder
 from runners.extensions.verify.checks import Check, Run
 from runners.extensions.verify.failures import adds_to, mentions
 from runners.extensions.verify.ladder import Attempt, Step
-from runners.loop.interface import Call, Draft, Extension, SendBack, Wait
+from runners.loop.interface import Call, Draft, Effect, Extension, SendBack, Wait
 from runners.publishing.receipt import CHECK_RECORD
 from runners.sandbox import SandboxError
 from runners.sessions.events import Need, RequestClosed
@@ -31,6 +31,7 @@ VERDICT = "verify.verdict"
 
 PATIENCE = timedelta(hours=1)
 MAX_MARKS = 300
+_HARMLESS = frozenset({Effect.READS, Effect.NETWORK})
 
 
 class Verify(Extension):
@@ -53,7 +54,7 @@ class Verify(Extension):
 
     def before_tool(self, call: Call[Any]) -> None:
         session = self.session
-        if call.tool.only_reads or not (session.repository or self._round) or self._of_round(TOUCHED):
+        if call.effects <= _HARMLESS or not (session.repository or self._round) or self._of_round(TOUCHED):
             return
         session.record(TOUCHED, {"round": self._round}, internal=True)
         # The session may be stopped before it is checked again.

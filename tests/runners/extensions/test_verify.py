@@ -178,3 +178,12 @@ def test_failures_are_compared_without_what_varies_between_runs():
     assert (adds_to(moved, before), len(adds_to(more, before))) == ([], 2)
     assert returns(more, before)
     assert not returns(before[:1], before)
+
+
+def test_a_call_that_changes_nothing_sets_off_no_check(model, worker, api, shop):
+    shop(checks="false")
+    model.script("go", MEND, say("Mended."), say("It failed before."), call("job", action="list"), say("None."))
+    session = api.run("go", repository=SHOP)["id"]
+    api.message(session, "Any jobs?")
+
+    assert (api.wait(session)["result"], len(records(api, session, "check.finished"))) == ("None.", 1)
