@@ -1,26 +1,30 @@
 """Turns what a remote tool returned into a bounded result."""
 
-import base64
 import json
+from contextlib import suppress
+from itertools import count
 
 from mcp import types
 
 from agents.llm.messages import Image
 from agents.mcp.transport import Transport
-from runners.loop.interface import Result
+from runners.extensions.workspace.programs import Program
+from runners.loop.interface import Result, SessionView
 from runners.loop.untrusted import untrusted
-from runners.sessions.images import fit_for_models
+from runners.sandbox import SandboxError
 
 MAX_LENGTH = 30_000
 MAX_IMAGES = 5
+_IMAGES = Program([f"{__package__}.script", "runners.sessions.images"], seconds=30)
 
 
-def result_of(returned: types.CallToolResult, transport: Transport, *, source: str) -> Result:
+def result_of(session: SessionView, returned: types.CallToolResult, transport: Transport, *, source: str) -> Result:
     texts: list[str] = []
     images: list[Image] = []
+    tries = count()
     for block in returned.content:
-        if isinstance(block, types.ImageContent) and len(images) < MAX_IMAGES and (image := _image(block)):
-            images.append(image)
+        if isinstance(block, types.ImageContent) and next(tries) < MAX_IMAGES and (fitted := _fitted(session, block)):
+            images += fitted
         else:
             texts.append(_text(block))
     # Servers are meant to repeat structured content as text.
@@ -47,18 +51,9 @@ def _text(block: types.ContentBlock) -> str:
             return f"[Binary {block.type} content was left out.]"
 
 
-def _image(block: types.ImageContent) -> Image | None:
-    """A provider would refuse every later request for one bad image."""
-    try:
-        data = fit_for_models(_without_profile(base64.b64decode(block.data)))
-    except ValueError:
-        return None
-    return Image(media_type=block.mime_type, data=data) if data else None
-
-
-def _without_profile(data: bytes) -> bytes:
-    """Browsers show a PNG whose colour profile is damaged, such as the reference server's, but Pillow refuses it."""
-    start = data.find(b"iCCP", 0, max(data.find(b"IDAT"), 0)) - 4
-    if start < 0 or not data.startswith(b"\x89PNG"):
-        return data
-    return data[:start] + data[start + int.from_bytes(data[start : start + 4]) + 12 :]
+def _fitted(session: SessionView, block: types.ImageContent) -> tuple[Image, ...]:
+    """A provider would refuse every later request for one bad image. Without a sandbox, none can be checked."""
+    if any(each.name == "workspace" for each in session.configuration.extensions):
+        with suppress(SandboxError):  # the call has been made, so its text must still arrive
+            return _IMAGES.call(session, "fit", data=block.data).images
+    return ()

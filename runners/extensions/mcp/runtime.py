@@ -1,6 +1,5 @@
 """One tool stands for all remote ones, so the prompt is the same however many there are."""
 
-import json
 import re
 from collections import Counter
 from collections.abc import Sequence
@@ -8,6 +7,7 @@ from functools import partial
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, Field
+from pydantic_core import from_json
 
 from agents.mcp.models import McpTool
 from agents.mcp.services import allowed_tools
@@ -31,7 +31,7 @@ _CAMEL_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 
 def _as_object(given: object) -> object:
     """Models often send an open-ended object as JSON text."""
-    return (json.loads(given) if given and isinstance(given, str) else given) or {}
+    return (from_json(given) if given and isinstance(given, str) else given) or {}
 
 
 class Arguments(BaseModel):
@@ -94,7 +94,7 @@ class Gateway(Extension):
             return Result(untrusted(said.detail, source=_source(tool)), is_error=True)
         except Refusal as refusal:
             return Result(refusal.detail, is_error=True)
-        return result_of(returned, transport, source=_source(tool))
+        return result_of(self.session, returned, transport, source=_source(tool))
 
 
 def _source(tool: McpTool) -> str:

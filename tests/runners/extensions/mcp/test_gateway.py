@@ -213,3 +213,20 @@ def test_bad_input_is_named(client_as, fields, message):
 
     assert message in unescape(response.text)
     assert "No servers yet" in response.text
+
+
+def test_the_server_decodes_no_remote_image(api, worker, model, tracker, monkeypatch):
+    monkeypatch.delattr("PIL.Image.open")
+    model.script("Look", remote("chart"))
+
+    [pictures] = api.results(api.run("Look")["id"])
+
+    assert len(pictures["files"]) == 1
+
+
+def test_arguments_that_are_nested_without_end_fail_only_their_call(api, worker, model, tracker):
+    model.script("Nest", call("mcp", action="call", tool="a/b", arguments="[" * 5000))
+
+    session = api.run("Nest")
+
+    assert (session["status"], "not run" in api.results(session["id"])[0]["text"]) == ("completed", True)
