@@ -2,7 +2,6 @@
 
 import json
 from typing import TYPE_CHECKING
-from urllib.parse import urlsplit
 
 from django.db import transaction
 from django.utils import timezone
@@ -10,13 +9,11 @@ from django.utils import timezone
 from agents.mcp.models import McpServer, McpTool, SignIn
 from agents.mcp.services import note_availability, server_get, server_to_change
 from agents.mcp.transport import Transport
-from agents.rules.hosts import canonical
-from agents.rules.models import Network
-from agents.rules.services import rules_stored
+from agents.rules.admitting import admit_for_admin
 from retinue.core.errors import Invalid, Refusal
 from retinue.core.text import storable
 from teams import audit
-from teams.access import Actor, Permission
+from teams.access import Actor
 
 if TYPE_CHECKING:
     from mcp.types import Tool
@@ -81,15 +78,7 @@ def server_remove(*, actor: Actor, server_id: str) -> None:
 
 
 def _reach(actor: Actor, server_id: str) -> tuple[McpServer, Transport]:
-    actor.require(Permission.CONFIGURE_AGENT)
-    rules = rules_stored(actor.team_id)
-
-    async def admit(url: str) -> None:
-        # Where the rule is to ask a person, this admin is that person.
-        host = canonical(urlsplit(url).hostname or "")
-        if rules.network == Network.LISTED and not rules.allows(host):
-            raise Invalid(f"{host} is not among the hosts that this team allows. List it under Settings, Rules.")
-
+    admit = admit_for_admin(actor)
     return server_get(actor=actor, server_id=server_id), Transport(admit)
 
 

@@ -1,17 +1,15 @@
 """Carries every request of the MCP SDK: past the team's rules, through the guarded client, and bounded in size."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator
 
 import httpx2
 
+from agents.rules.admitting import Admit
 from retinue.core import http
 from retinue.core.errors import Refusal, UpstreamFailure
 from teams.scrubbing import REMOVED, SHORTEST_SECRET
 
 MAX_REPLY_MB = 20
-
-# Given a URL, raises a Refusal if it may not be requested.
-Admit = Callable[[str], Awaitable[None]]
 
 
 class Transport(httpx2.AsyncBaseTransport):

@@ -8,7 +8,7 @@ from frontend.search.forms import SearchForm
 from frontend.views import refusals_on, team_view
 from runners.extensions.web_access.models import BraveKey
 from runners.extensions.web_access.searching import endpoint
-from runners.extensions.web_access.services import search_save, search_stored
+from runners.extensions.web_access.services import search_problem, search_save, search_stored
 from teams.access import Actor, Permission
 
 
@@ -22,7 +22,10 @@ def web_search(request: HttpRequest, actor: Actor) -> HttpResponse:
         if form.is_valid():
             with refusals_on(form):
                 search_save(actor=actor, **form.cleaned_data)
-                messages.success(request, "Web search saved. New sessions use it.")
+                if problem := search_problem(actor=actor):
+                    messages.error(request, f"Saved, but a trial search failed. {problem}")
+                else:
+                    messages.success(request, "Web search saved. New sessions use it.")
                 return redirect("web-search", actor.team.slug)
     host = canonical(endpoint(saved).raw_host.decode()) if saved.engine else ""
     context = {

@@ -11,6 +11,7 @@ from django.template.autoreload import get_template_directories
 
 from agents.llm.messages import ToolCall
 from retinue.core.text import storable
+from runners.loop.untrusted import unwrapped
 from runners.sessions.events import ToolFinished
 
 # The arguments that best say what a call is about.
@@ -50,6 +51,10 @@ class CallStep(Step):
     @property
     def failed(self) -> bool:
         return bool(self.result and self.result.is_error)
+
+    @cached_property
+    def output(self) -> str:
+        return unwrapped(self.result.text) if self.result else ""
 
     @cached_property
     def arguments(self) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""One GET for a session: through its gate at every hop, bounded, and tried again where that may help."""
+"""One GET: past the team's rules at every hop, bounded, and tried again where that may help."""
 
 import asyncio
 import re
@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import httpx2
 
+from agents.rules.admitting import Admit
 from agents.rules.hosts import canonical
 from retinue.core import http
 from retinue.core.errors import Invalid, Refusal
-from runners.egress.gate import InSession, admit
 
 MAX_BYTES = 50 << 20
 MAX_REDIRECTS = 10
@@ -50,32 +50,30 @@ def web_url(typed: str) -> httpx2.URL:
     return url.copy_with(fragment=None)
 
 
-async def fetch(
-    session: InSession, url: httpx2.URL, *, headers: Mapping[str, str], max_bytes: int = MAX_BYTES
-) -> Fetched:
+async def fetch(admit: Admit, url: httpx2.URL, *, headers: Mapping[str, str], max_bytes: int = MAX_BYTES) -> Fetched:
     """Raises a Refusal whose text suits the model."""
     try:
         async with asyncio.timeout(MAX_SECONDS):
             for pause in PAUSES:
                 try:
-                    return await _follow(session, url, headers, max_bytes)
+                    return await _follow(admit, url, headers, max_bytes)
                 except FetchFailed as failure:
                     if failure.again_in is None or failure.again_in > LONGEST_PAUSE:
                         raise
                     await asyncio.sleep(max(pause, failure.again_in))
-            return await _follow(session, url, headers, max_bytes)
+            return await _follow(admit, url, headers, max_bytes)
     except TimeoutError:
         raise FetchFailed(f"{url.host} did not finish answering within {MAX_SECONDS} seconds.") from None
 
 
-async def _follow(session: InSession, first: httpx2.URL, headers: Mapping[str, str], max_bytes: int) -> Fetched:
+async def _follow(admit: Admit, first: httpx2.URL, headers: Mapping[str, str], max_bytes: int) -> Fetched:
     url = first
     for _ in range(MAX_REDIRECTS + 1):
         # A key stays with the server that it is meant for.
         is_first_server = (url.scheme, url.netloc) == (first.scheme, first.netloc)
         sent = {name: value for name, value in headers.items() if is_first_server or name == "Accept"}
         try:
-            await admit(session, str(url))
+            await admit(str(url))
             async with http.client(trusted=False).stream("GET", url, headers=sent) as reply:
                 if not reply.next_request:
                     return await _read(reply, max_bytes)

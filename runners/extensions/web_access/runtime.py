@@ -7,7 +7,7 @@ from pydantic import BaseModel, Field
 
 from retinue.core import eventloop
 from retinue.core.errors import Refusal
-from runners.egress.gate import HostRefused
+from runners.egress.gate import HostRefused, admit
 from runners.egress.models import Verdict
 from runners.extensions.documents.runtime import CONVERSION_SECONDS, CONVERTERS
 from runners.extensions.network.runtime import HostRequests
@@ -68,7 +68,8 @@ class WebAccess(Extension):
         # Further pages come from the copy that the first came from.
         reply = _PAGES.call(self.session, "recall", **wanted) if asked.page > 1 else None
         if not (reply and (reply.url or reply.problem)):
-            fetched = eventloop.run(fetch(self.session, url, headers=_ACCEPT), interrupt=self.session.interrupt)
+            work = fetch(partial(admit, self.session), url, headers=_ACCEPT)
+            fetched = eventloop.run(work, interrupt=self.session.interrupt)
             reply = _PAGES.call(self.session, "receive", **wanted, **asdict(fetched))
         if reply.problem:
             return Result(f"{url} cannot be read. {reply.problem}", is_error=True)
@@ -76,6 +77,7 @@ class WebAccess(Extension):
         return Result(untrusted(reply.text, source=reply.url) + note, details={"url": reply.url})
 
     def _search(self, asked: Search) -> Result:
-        hits = search(self.session, self.settings, asked.query)
+        work = search(self.session.team_id, self.settings, asked.query, partial(admit, self.session))
+        hits = eventloop.run(work, interrupt=self.session.interrupt)
         text = untrusted("\n\n".join(map(str, hits)), source="web search") if hits else "Nothing was found."
         return Result(text, details={"found": len(hits)})

@@ -6,13 +6,12 @@ import re
 import httpx2
 from pydantic import AliasChoices, AliasPath, BaseModel, Field, ValidationError
 
-from retinue.core import eventloop
-from retinue.core.database import release_connection
+from agents.rules.admitting import Admit
+from retinue.core.database import in_thread
 from retinue.core.encryption import Unreadable
 from runners.extensions.web_access import Settings
 from runners.extensions.web_access.fetching import FetchFailed, fetch
 from runners.extensions.web_access.models import BraveKey
-from runners.loop.interface import SessionView
 
 BRAVE_URL = "https://api.search.brave.com/res/v1/web/search"
 MAX_RESULTS = 10
@@ -43,15 +42,15 @@ def endpoint(settings: Settings) -> httpx2.URL:
     return httpx2.URL(BRAVE_URL if settings.engine == "brave" else f"{settings.address}/search")
 
 
-def search(session: SessionView, settings: Settings, query: str) -> list[Hit]:
+async def search(team_id: int, settings: Settings, query: str, admit: Admit) -> list[Hit]:
     headers, parameters = {"Accept": "application/json"}, {"q": query, "format": "json"}
     if settings.engine == "brave":
-        headers["X-Subscription-Token"] = _brave_key(session.team_id)
+        headers["X-Subscription-Token"] = await in_thread(_brave_key, team_id)
         parameters = {"q": query, "count": str(MAX_RESULTS), "text_decorations": "false"}
     url = endpoint(settings).copy_with(params=parameters)
     try:
-        work = fetch(session, url, headers=headers, max_bytes=_MAX_ANSWER_BYTES)
-        answer = _Answer.model_validate_json(eventloop.run(work, interrupt=session.interrupt).content)
+        fetched = await fetch(admit, url, headers=headers, max_bytes=_MAX_ANSWER_BYTES)
+        answer = _Answer.model_validate_json(fetched.content)
     except FetchFailed as failure:
         statuses, reason = _REFUSALS[settings.engine]
         raise (FetchFailed(reason) if failure.answered in statuses else failure) from None
@@ -67,8 +66,6 @@ def _brave_key(team_id: int) -> str:
         return BraveKey.objects.of(team_id).get().unseal()
     except (BraveKey.DoesNotExist, Unreadable):
         raise FetchFailed(f"The team's Brave key is gone or cannot be read. {_SEE_SETTINGS}") from None
-    finally:
-        release_connection()
 
 
 def _plain(text: str | None, most: int) -> str:

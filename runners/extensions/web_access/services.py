@@ -1,17 +1,24 @@
 """A team's choice of search engine."""
 
+import asyncio
 import re
 
 from django.db import transaction
 
 from agents.extensions.services import settings_save, settings_stored
 from agents.providers.accounts import last_four
-from retinue.core.errors import Invalid
+from agents.rules.admitting import admit_for_admin
+from retinue.core import eventloop
+from retinue.core.database import release_connection
+from retinue.core.errors import Invalid, Refusal
 from runners.extensions.web_access import Engine, Settings, manifest
 from runners.extensions.web_access.fetching import web_url
 from runners.extensions.web_access.models import BraveKey
+from runners.extensions.web_access.searching import search
 from teams import audit
 from teams.access import Actor, Permission, lock_as
+
+TRIAL_SECONDS = 15
 
 
 def search_stored(team_id: int) -> Settings:
@@ -37,6 +44,20 @@ def search_save(*, actor: Actor, engine: Engine, address: str = "", key: str = "
         saved.save()
         audit.record(actor=actor, action="search.key_saved", target="Brave")
     settings_save(actor=actor, name=manifest.name, values=values)
+
+
+def search_problem(*, actor: Actor) -> str:
+    """Try the saved engine with one search. Empty if that works, or if there is none."""
+    admit, settings = admit_for_admin(actor), search_stored(actor.team_id)
+    release_connection()
+    try:
+        if settings.engine:
+            eventloop.run(asyncio.wait_for(search(actor.team_id, settings, "weather", admit), TRIAL_SECONDS))
+    except Refusal as refusal:
+        return refusal.detail
+    except TimeoutError:
+        return f"No answer came within {TRIAL_SECONDS} seconds."
+    return ""
 
 
 def _searxng_base(typed: str) -> str:

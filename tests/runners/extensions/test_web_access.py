@@ -208,7 +208,7 @@ def test_search_is_offered_once_an_engine_is_set_up(site, results, actor_as):
     assert "X-Subscription-Token" not in elsewhere.seen[0][1]
 
 
-def test_admins_choose_the_engine_and_nobody_sees_the_key(client_as, team):
+def test_admins_choose_the_engine_and_nobody_sees_the_key(transactional_db, client_as, actor_as, team, site):
     url, admin = reverse("web-search", args=[team.slug]), client_as("admin")
     assert client_as("member").post(url, {"engine": "brave", "key": BRAVE_KEY}).status_code == 403
     assert "Paste the API key" in admin.post(url, {"engine": "brave"}).text
@@ -216,14 +216,17 @@ def test_admins_choose_the_engine_and_nobody_sees_the_key(client_as, team):
     assert "or a password" in admin.post(url, {"engine": "searxng", "address": "https://a:b@example.com"}).text
     assert search_stored(team.pk) == Settings()
 
-    admin.post(url, {"engine": "brave", "key": BRAVE_KEY})
+    assert "Brave refused the team" in admin.post(url, {"engine": "brave", "key": "mistyped"}, follow=True).text
+    assert "Web search saved" in admin.post(url, {"engine": "brave", "key": BRAVE_KEY}, follow=True).text
     shown = admin.post(url, {"engine": "brave"}, follow=True).text
     key = BraveKey.objects.of(team.pk).get()
     assert key.unseal() == BRAVE_KEY
-    assert "api.search.brave.com</span> is not among" in shown
+    assert f"{HOST}</span> is not among" in shown
     assert BRAVE_KEY not in shown + key.sealed + str(list(AuditEntry.objects.of(team.pk).values()))
 
-    admin.post(url, {"engine": "searxng", "address": "Search.Example.com/"})
+    network_set(actor=actor_as("admin"), network=Network.LISTED)
+    shown = admin.post(url, {"engine": "searxng", "address": "Search.Example.com/"}, follow=True).text
+    assert "trial search failed. search.example.com is not among the hosts" in shown
     assert search_stored(team.pk).address == "https://search.example.com"
     assert not BraveKey.objects.of(team.pk).exists()
 
@@ -247,3 +250,13 @@ def test_rare_words_rank_first_in_any_script():
 
     assert "東京" in excerpt(text, 1, "the 東京")["text"].split("[From page")[1]
     assert "No passage matches" in excerpt(text, 1, "absent")["note"]
+
+
+def test_people_see_a_page_without_the_marks_that_are_for_the_model(site, results, api, client_as, team):
+    results(fetch(f"{site.url}/plain"))
+    [session] = api.get("/sessions").json()["results"]
+    asked = api.events(session["id"], "message.assistant")[0]["seq"]
+
+    shown = client_as("member").get(reverse("session-step", args=[team.slug, session["id"], asked, 0])).text
+
+    assert ("hello" in shown, "untrusted" in shown) == (True, False)
