@@ -19,7 +19,7 @@ def team_delete(*, actor: Actor, slug: str) -> None:
         raise Invalid(f"Type {team.slug} to delete this team.", attr="slug")
 
     for model in apps.get_models():
-        if issubclass(model, TeamOwned) and issubclass(model, Membership | ApiKey | HoldsSecret):
+        if issubclass(model, TeamOwned) and (model in (Membership, ApiKey) or HoldsSecret in model.__mro__):
             model.objects.of(team.pk).delete()
     team.links.all().delete()
     # No address can hold this slug, and the old one is free again.

@@ -30,7 +30,7 @@ def erase_expired_sessions() -> None:
     for team_id, days in Team.objects.exclude(retention_days=None).values_list("pk", "retention_days"):
         cutoff = timezone.now() - timedelta(days=days or 0)
         active = Q(updated_at__gte=cutoff) | Q(status__in=(Status.QUEUED, Status.RUNNING))
-        idle = ~Exists(Session.unscoped.filter(active, root_id=OuterRef("pk")))
+        idle = ~Q(Exists(Session.unscoped.filter(active, root_id=OuterRef("pk"))))
         if count := _erase(_roots(team_id).filter(idle, created_at__lt=cutoff), idle):
             target = f"{count:,} idle for {days} days"
             AuditEntry(team_id=team_id, actor="Retention", action="sessions.deleted", target=target).save()
@@ -64,7 +64,7 @@ def _roots(team_id: int) -> QuerySet[Session]:
     return Session.objects.of(team_id).filter(parent=None)
 
 
-def _erase(sessions: QuerySet[Session], *still: Exists) -> int:
+def _erase(sessions: QuerySet[Session], *still: Q) -> int:
     """Delete the sessions' trees, except those that are locked. Their runners notice, and discard their workspaces."""
     erased, found = 0, list(dict.fromkeys(sessions.values_list("root_id", flat=True)))
     for start in range(0, len(found), _ROOTS_AT_ONCE):
