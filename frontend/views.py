@@ -8,6 +8,7 @@ from typing import Any, cast
 from django.contrib.auth.decorators import login_required
 from django.core.exceptions import ValidationError
 from django.core.paginator import Page, Paginator
+from django.db.models import QuerySet
 from django.forms import BaseForm
 from django.http import HttpRequest, HttpResponseBase
 from django.shortcuts import render
@@ -92,3 +93,12 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
 
 def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> "Page[Any]":
     return Paginator(rows, size).get_page(request.GET.get("page"))
+
+
+def open_ended_page_of(request: HttpRequest, rows: "QuerySet[Any]") -> "Page[Any]":
+    """For rows that are too many to count on every visit. Counting stops just past the page."""
+    try:
+        number = min(max(int(request.GET.get("page", "")), 1), 10**9)
+    except ValueError:
+        number = 1
+    return Paginator(rows[: number * PAGE_SIZE + 1], PAGE_SIZE).get_page(number)

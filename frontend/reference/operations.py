@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
-from drf_spectacular.generators import SchemaGenerator
+from teams.api.document import openapi_document
 
 Schema = dict[str, Any]
 
@@ -52,8 +52,7 @@ class Operation:
 
 @cache
 def operations() -> list[Operation]:
-    document = SchemaGenerator().get_schema(request=None, public=True)  # type: ignore[no-untyped-call]
-    return operations_in(document)
+    return operations_in(openapi_document())
 
 
 def operations_in(document: Schema) -> list[Operation]:

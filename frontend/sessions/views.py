@@ -11,7 +11,7 @@ from agents.providers.selection import default_model
 from frontend.sessions.forms import MessageForm, TaskForm
 from frontend.sessions.live import page_context
 from frontend.sessions.transcript import step_get, stretch_before
-from frontend.views import page_of, refusals_on, team_view
+from frontend.views import open_ended_page_of, refusals_on, team_view
 from retinue.core.errors import Refusal
 from runners.sessions import inbox, services, tree
 from runners.sessions.access import require_steering, session_get, sessions_visible
@@ -35,7 +35,7 @@ def session_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     status = request.GET.get("status", "")
     if status in FILTERS:
         sessions = sessions.filter(status__in=FILTERS[status])
-    page = page_of(request, sessions)
+    page = open_ended_page_of(request, sessions)
     costs = tree.total_costs(list(page))
     rows = [(each, costs[each.pk]) for each in page]
     state = [page.paginator.count, [(each.pk, each.title, each.status, each.verification, cost) for each, cost in rows]]

@@ -1,7 +1,6 @@
 from django.urls import include, path
-from drf_spectacular.views import SpectacularJSONAPIView
 
-from teams.api import oauth
+from teams.api import document, oauth
 
 team_api = [
     path("", include("teams.api.urls")),
@@ -16,7 +15,7 @@ handler404 = "retinue.server.errors.not_found"
 handler500 = "retinue.server.errors.server_error"
 
 urlpatterns = [
-    path("api/v1/openapi.json", SpectacularJSONAPIView.as_view(), name="openapi"),
+    path("api/v1/openapi.json", document.openapi, name="openapi"),
     path("api/v1/oauth/device", oauth.device_authorization, name="oauth-device"),
     path("api/v1/oauth/token", oauth.token, name="oauth-token"),
     path("api/v1/teams/<slug:team_slug>/", include(team_api)),
