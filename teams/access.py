@@ -122,8 +122,14 @@ def refreshed(actor: Actor) -> Actor | None:
         token = tokens.filter(pk=actor.token.pk).first()
         return actor_for_key(token, token.team.slug) if token and token.is_live else None
     if actor.user:
-        memberships = Membership.objects.of(actor.team_id).select_related("team")
-        membership = memberships.filter(user=actor.user, user__password=actor.user.password).first()
+        membership = prepared.fetch_one(
+            lambda team, user, password: (
+                Membership.objects.of(team).select_related("team").filter(user_id=user, user__password=password)
+            ),
+            actor.team_id,
+            actor.user.pk,
+            actor.user.password,
+        )
         return Actor(team=membership.team, user=actor.user, role=Role(membership.role)) if membership else None
     return actor
 

@@ -61,7 +61,7 @@ class TranscriptConsumer(AsyncJsonWebsocketConsumer):
             await self.close(GONE)
 
     async def _stream(self, actor: Actor, session: Session, start: int, seen: int) -> None:
-        view = LiveView(seen)
+        view = LiveView(session.pk, seen)
         checked_at = time.monotonic()
         message: dict[str, Any] | None
         async with aclosing(follow(actor, session, after=max(start - 1, 0), whole_replies=True)) as updates:
@@ -71,9 +71,9 @@ class TranscriptConsumer(AsyncJsonWebsocketConsumer):
                     if not await in_thread(self._signed_in_user):
                         return
                 if isinstance(update, Progress):
-                    message = await in_thread(view.on_progress, update)
+                    message = await view.on_progress(update)
                 else:
-                    message = await in_thread(view.on_delta, update)
+                    message = await view.on_delta(update)
                 if message:
                     await self.send_json(message)
 

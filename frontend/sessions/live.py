@@ -9,11 +9,13 @@ from agents.llm.messages import Delta
 from frontend.markdown import render_markdown
 from frontend.sessions.steps import Step, templates_in
 from frontend.sessions.transcript import Transcript, Turn
+from retinue.core.database import in_thread_once
 from runners.sessions import tree
 from runners.sessions.access import can_steer
 from runners.sessions.events import AssistantSaid, Retrying, StatusChanged, UserSaid
 from runners.sessions.follow import Progress
-from runners.sessions.models import Session
+from runners.sessions.models import Event, Session
+from runners.sessions.states import Status
 from teams.access import Actor
 
 # The parts of the page that show the session as it stands.
@@ -43,52 +45,80 @@ def page_context(actor: Actor, session: Session, transcript: Transcript, unread:
 class Draft:
     """The reply being written, sent a block at a time so that a long one costs no more for each delta."""
 
-    def __init__(self) -> None:
+    def __init__(self, session_id: str) -> None:
+        self._session_id = session_id
         self._number = 0
         self._text = ""
 
-    def add(self, text: str) -> str:
+    async def add(self, text: str) -> str:
         was_long = len(self._text) > MAX_REDRAWN_CHARACTERS
         self._text += text
         html = ""
         settled, _, rest = self._text.rpartition("\n\n")
         if settled and settled.count("```") % 2 == 0:
-            html = self._block(render_markdown(settled))
+            html = await self._block(settled)
             self._number, self._text = self._number + 1, rest
         elif was_long:
             return format_html('<span data-into="draft-{}" class="plain">{}</span>', self._number, text)
-        return html + self._block(render_markdown(self._text))
+        return html + await self._block(self._text)
 
-    def _block(self, html: str) -> str:
+    async def _block(self, text: str) -> str:
+        html = await in_thread_once((self._session_id, text), render_markdown, text)
         return format_html('<div id="draft-{}" data-into="draft">{}</div>', self._number, html)
 
 
 class LiveView:
     """The viewer has every event up to `seen`. Those are replayed only to rebuild the turn in progress."""
 
-    def __init__(self, seen: int) -> None:
+    def __init__(self, session_id: str, seen: int) -> None:
+        self._session_id = session_id
         self._seen = seen
         self._transcript = Transcript()
         self._draft: Draft | None = None
         self._regions: dict[str, str] = {}
-        self._children: set[tree.Branch] = set()
+        self._children: frozenset[tree.Branch] = frozenset()
 
-    def on_delta(self, delta: Delta) -> dict[str, Any] | None:
+    async def on_delta(self, delta: Delta) -> dict[str, Any] | None:
         if delta.kind != "text":
             return None
-        self._draft = self._draft or Draft()
-        return {"html": self._draft.add(delta.text)}
+        self._draft = self._draft or Draft(self._session_id)
+        return {"html": await self._draft.add(delta.text)}
 
-    def on_progress(self, progress: Progress) -> dict[str, Any]:
+    async def on_progress(self, progress: Progress) -> dict[str, Any]:
         """Answers even when nothing changed, which tells the page that its socket is alive."""
+        changed = self._take(progress.events)
+        actor, steers = progress.actor, can_steer(progress.actor, progress.session)
+        if progress.session.status in (Status.QUEUED, Status.RUNNING):
+            # Changes come quickly now, so one rendering serves all who have the same rights.
+            actor = Actor(team=actor.team, role=actor.role)
+        start = self._transcript.turns[-1].seq if self._transcript.turns else 0
+        parts = tuple(part.seq if isinstance(part, Turn) else part.id for part in changed)
+        alike = (progress.reading, actor.user, actor.role, steers, start, self._seen, parts, self._children)
+        html, regions, self._children = await in_thread_once(alike, self._render, progress, changed, actor, steers)
+        html += "".join(region for name, region in regions.items() if region != self._regions.get(name))
+        self._regions = regions
+        if self._draft and any(event.type in _END_A_DRAFT for event in progress.events):
+            self._draft = None
+            html += '<div id="draft" class="draft"></div>'
+        del self._transcript.turns[:-1]
+        return {"html": html, "resume": {"start": start, "seen": self._seen}}
+
+    def _take(self, events: list[Event]) -> dict[Turn | Step, Turn]:
+        """What the events change for this viewer, each with the turn that was then the last."""
         changed: dict[Turn | Step, Turn] = {}
-        for event in progress.events:
+        for event in events:
             parts = self._transcript.add(event)
             if event.seq > self._seen:
                 self._seen = event.seq
                 for part in parts:
                     changed[part] = self._transcript.turns[-1]
-        context = page_context(progress.actor, progress.session, self._transcript, progress.unread)
+        return changed
+
+    def _render(
+        self, progress: Progress, changed: dict[Turn | Step, Turn], actor: Actor, steers: bool
+    ) -> tuple[str, dict[str, str], frozenset[tree.Branch]]:
+        """The changed parts and children as HTML, every region by name, and the children as they now stand."""
+        context = page_context(actor, progress.session, self._transcript, progress.unread) | {"can_steer": steers}
         html: list[str] = [
             render_to_string("sessions/turn.html", context | {"turn": part})
             if isinstance(part, Turn)
@@ -96,21 +126,9 @@ class LiveView:
             for part, turn in changed.items()
             if isinstance(part, Turn) or turn not in changed
         ]
-        html += self._changed_regions(context) + self._changed_children(context)
-        if self._draft and any(event.type in _END_A_DRAFT for event in progress.events):
-            self._draft = None
-            html.append('<div id="draft" class="draft"></div>')
-        del self._transcript.turns[:-1]
-        start = self._transcript.turns[-1].seq if self._transcript.turns else 0
-        return {"html": "".join(html), "resume": {"start": start, "seen": self._seen}}
-
-    def _changed_children(self, context: dict[str, Any]) -> list[str]:
-        before, self._children = self._children, set(context["children"])
-        return [render_to_string("sessions/child.html", context | {"child": each}) for each in self._children - before]
-
-    def _changed_regions(self, context: dict[str, Any]) -> list[str]:
-        before = self._regions
-        self._regions = {name: render_to_string(f"sessions/regions/{name}.html", context) for name in REGIONS}
+        children = frozenset(context["children"])
+        html += [render_to_string("sessions/child.html", context | {"child": new}) for new in children - self._children]
+        regions: dict[str, str] = {name: render_to_string(f"sessions/regions/{name}.html", context) for name in REGIONS}
         for slot in context["pending"] + context["panels"]:
-            self._regions[slot] = render_to_string("sessions/regions/slot.html", context | {"slot": slot})
-        return [html for name, html in self._regions.items() if html != before.get(name)]
+            regions[slot] = render_to_string("sessions/regions/slot.html", context | {"slot": slot})
+        return "".join(html), regions, children

@@ -2,15 +2,14 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from agents.llm.messages import Delta
 from retinue.core import feed
-from retinue.core.database import in_thread
+from retinue.core.database import in_thread, in_thread_once
 from runners.sessions import inbox, log
-from runners.sessions.access import sessions_visible
 from runners.sessions.events import UserSaid
 from runners.sessions.models import Event, Session
 from teams.access import Actor, refreshed
@@ -28,6 +27,7 @@ class Progress:
     session: Session
     events: list[Event]
     unread: list[UserSaid]
+    reading: Hashable  # equal for the followers that were given the same session, events and messages
 
 
 class ReplyFeed:
@@ -77,23 +77,33 @@ async def follow(
 ) -> AsyncGenerator[Progress | Delta]:
     """Yield every public event past `after` once and in order, and between them the reply being written.
 
-    Ends when the session is deleted or the actor's access ends. With `whole_replies`, a reply that is already
-    being written is given from its start.
+    `session` comes from `session_get`. Ends when it is deleted or the actor's access ends. With `whole_replies`, a
+    reply that is already being written is given from its start.
     """
     deltas_in = _WholeReply().deltas_in if whole_replies else _deltas_in
     async with feed.subscribe(session.topic, feed.access_topic(session.team_id)) as next_hint:
-        while progress := await in_thread(_read, actor, session.pk, after):
+        cause: Hashable = object()
+        while progress := await _progress(actor, session, after, cause):
             yield progress
             if len(progress.events) == log.PAGE_SIZE:
                 after = progress.events[-1].seq
                 continue
             after = max(after, progress.session.last_seq)
-            deadline = asyncio.get_running_loop().time() + POLL_SECONDS
+            deadline = (asyncio.get_running_loop().time() // POLL_SECONDS + 1) * POLL_SECONDS
             while (hint := await _hint_before(deadline, next_hint)) and hint["type"] == "deltas":
                 # Deltas of a reply that has been stored meanwhile are dropped.
                 if hint["after"] >= after:
                     for delta in deltas_in(hint):
                         yield delta
+            cause = ("hint", hint["serial"]) if hint else ("timer", deadline)
+
+
+async def _progress(actor: Actor, session: Session, after: int, cause: Hashable) -> Progress | None:
+    """Followers that were woken by the same cause share one reading. Access is checked for each, after it."""
+    reading = (session.pk, after, cause)
+    found = await in_thread_once(reading, _read, session.team_id, session.pk, after)
+    current = found and await in_thread(refreshed, actor)
+    return Progress(current, *found, reading) if found and current else None
 
 
 async def _hint_before(deadline: float, next_hint: Callable[[], Awaitable[feed.Hint]]) -> feed.Hint | None:
@@ -103,11 +113,10 @@ async def _hint_before(deadline: float, next_hint: Callable[[], Awaitable[feed.H
     return None
 
 
-def _read(actor: Actor, session_id: str, after: int) -> Progress | None:
-    current = refreshed(actor)
-    session = current and sessions_visible(current).filter(pk=session_id).first()
-    if not current or not session:
+def _read(team_id: int, session_id: str, after: int) -> tuple[Session, list[Event], list[UserSaid]] | None:
+    session = Session.objects.of(team_id).filter(pk=session_id).first()
+    if session is None:
         return None
     # Only up to the row that was read, so that status and events agree.
     events = [event for event in log.events_read(session, after=after) if event.seq <= session.last_seq]
-    return Progress(current, session, events, inbox.unread_messages(session))
+    return session, events, inbox.unread_messages(session)

@@ -2,9 +2,9 @@
 
 import asyncio
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from typing import ParamSpec, TypeVar
+from typing import Any, ParamSpec, TypeVar
 
 from django.db import close_old_connections, connection
 
@@ -19,6 +19,9 @@ _threads = ThreadPoolExecutor(max_workers=64, thread_name_prefix="request")
 _PATIENCE_SECONDS = 0.5
 _turns = threading.Semaphore(2)
 _this_thread = threading.local()
+
+_SHARED_SECONDS = 1
+_shared: dict[Hashable, asyncio.Task[Any]] = {}
 
 
 def release_connection() -> None:
@@ -40,6 +43,15 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
             close_old_connections()
 
     return await asyncio.get_running_loop().run_in_executor(_threads, run)
+
+
+async def in_thread_once(key: Hashable, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """As `in_thread`, but callers that come with the same key at about the same time share the first one's result."""
+    if key not in _shared:
+        task = _shared[key] = asyncio.create_task(in_thread(work, *args, **kwargs))
+        task.add_done_callback(lambda _: task.get_loop().call_later(_SHARED_SECONDS, _shared.pop, key))
+    result: T = await asyncio.shield(_shared[key])
+    return result
 
 
 def _pass_turn() -> None:

@@ -2,9 +2,11 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from collections.abc import AsyncIterator, Awaitable, Callable
 from contextlib import asynccontextmanager, suppress
 from functools import partial
+from itertools import count
 from typing import Any
 
 from channels import DEFAULT_CHANNEL_LAYER
@@ -46,26 +48,44 @@ async def _send(topic: str, hint: Hint) -> None:
         logger.warning("The live feed dropped a message: %s", error)
 
 
+class _Relay:
+    """One subscription for all of this process's readers of the same topics."""
+
+    def __init__(self) -> None:
+        self.readers: set[asyncio.Queue[Hint]] = set()
+        self.channel = asyncio.create_task(channel_layers[DEFAULT_CHANNEL_LAYER].new_channel())
+        # A task of its own, since cancelling a wait on the Redis layer itself would close the channel.
+        self.passing_on = asyncio.create_task(self._pass_on())
+
+    async def _pass_on(self) -> None:
+        channel = await asyncio.shield(self.channel)
+        while True:
+            hint = await channel_layers[DEFAULT_CHANNEL_LAYER].receive(channel) | {"serial": next(_serials)}
+            for reader in self.readers:
+                with suppress(asyncio.QueueFull):
+                    reader.put_nowait(hint)
+
+
+_relays: defaultdict[tuple[str, ...], _Relay] = defaultdict(_Relay)
+_serials = count()
+
+
 @asynccontextmanager
 async def subscribe(*topics: str) -> AsyncIterator[Callable[[], Awaitable[Hint]]]:
-    """Yield a function that waits for the next hint on any of the topics. The wait may be cancelled."""
-    layer = channel_layers[DEFAULT_CHANNEL_LAYER]
-    channel = await layer.new_channel()
+    """Yield a function that waits for the next hint on any of the topics. The wait may be cancelled.
+
+    A hint's "serial" is the same for all who get it in this process.
+    """
+    layer, relay = channel_layers[DEFAULT_CHANNEL_LAYER], _relays[topics]
     hints: asyncio.Queue[Hint] = asyncio.Queue(BACKLOG)
-
-    # Cancelling a wait on the Redis layer itself would close the channel.
-    async def relay() -> None:
-        while True:
-            hint = await layer.receive(channel)
-            with suppress(asyncio.QueueFull):
-                hints.put_nowait(hint)
-
-    relaying = asyncio.create_task(relay())
+    relay.readers.add(hints)
     try:
         for topic in topics:
-            await layer.group_add(topic, channel)
+            await layer.group_add(topic, await asyncio.shield(relay.channel))
         yield hints.get
     finally:
-        relaying.cancel()
-        for topic in topics:
-            await layer.group_discard(topic, channel)
+        relay.readers.remove(hints)
+        if not relay.readers:
+            _relays.pop(topics).passing_on.cancel()
+            for topic in topics:
+                await layer.group_discard(topic, await relay.channel)

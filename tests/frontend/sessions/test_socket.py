@@ -10,6 +10,7 @@ from websockets.sync.client import connect
 
 from frontend.sessions.consumers import GONE
 from frontend.sessions.live import Draft
+from retinue.core import eventloop
 from runners.sessions.services import session_delete
 from tests.frontend.sessions.logs import address, asked, called, finished_session, replied
 
@@ -82,11 +83,12 @@ def test_signing_out_closes_the_socket(watch, client_as, monkeypatch):
         assert close_code(socket) == GONE
 
 
+@pytest.mark.django_db
 @given(st.lists(st.sampled_from(["word ", "\n\n", "\n```\n", "<i>", "long " * 300]), max_size=30))
 def test_a_streamed_reply_loses_and_repeats_nothing(deltas):
-    draft, blocks = Draft(), {}
+    draft, blocks = Draft("session"), {}
     for delta in deltas:
-        html = draft.add(delta)
+        html = eventloop.submit(draft.add(delta)).result()
         assert "<i>" not in html
         if html.startswith("<span"):
             blocks[max(blocks)] += html
