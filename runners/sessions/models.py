@@ -77,7 +77,7 @@ class Session(TeamOwned):
     lease_generation = models.IntegerField(default=0)
     # When the session is queued again by itself: the end of its lease, or of its wait.
     due_at = models.DateTimeField(null=True)
-    runner = models.ForeignKey("runners.Runner", models.SET_NULL, null=True, related_name="+")
+    runner = models.ForeignKey("runners.Runner", models.SET_NULL, null=True, related_name="+", db_index=False)
     workspace_id = models.CharField(max_length=ID_LENGTH, default=new_id)
 
     class Meta:
@@ -87,6 +87,7 @@ class Session(TeamOwned):
             # With the team, or SQLite may take the team's own index for the better one and read all its sessions.
             models.Index(fields=["root_id", "team"], name="session_tree"),
             models.Index(fields=["status", "team", "queued_at"], name="session_schedule"),
+            models.Index(fields=["runner", "workspace_id"], name="session_workspace"),
             models.Index(fields=["due_at"], condition=models.Q(due_at__isnull=False), name="session_due"),
         ]
 

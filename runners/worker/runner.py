@@ -12,6 +12,7 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from retinue.core import logs
+from retinue.core.batching import batches_by_size
 from retinue.core.ids import new_id
 from runners.checkpoints.keeper import Keeper
 from runners.sandbox import Limits
@@ -161,8 +162,9 @@ class LocalRunner:
         # Listed before the query, since a folder is made only after its session is claimed.
         on_disk = set(self.workspaces.workspace_ids())
         ours = Session.unscoped.filter(runner_id=self.id, parent=None).values_list("workspace_id", flat=True)
-        for workspace_id in on_disk.difference(ours):
-            self.keeper.discard(workspace_id)
+        for batch in batches_by_size(on_disk, lambda _: 1, about=500):
+            for workspace_id in set(batch).difference(ours.filter(workspace_id__in=batch)):
+                self.keeper.discard(workspace_id)
 
 
 def _runner_id(path: Path) -> str:
