@@ -18,6 +18,7 @@ from retinue.client.acp.updates import Translator
 from retinue.client.types import Event
 from tests.fixtures.checkouts import committed
 from tests.fixtures.server import RETINUE
+from tests.fixtures.sessions import eventually
 from tests.fixtures.subagents import WAIT, delegate
 from tests.servers.model import call, fail, held, say
 
@@ -150,6 +151,34 @@ def test_an_editor_without_forms_answers_by_prompt_and_approves_for_a_child(envi
                 await prompt(agent, session_id, "Again.")
 
     asyncio.run(drive())
+    assert len(editor.permissions) == 1
+
+
+def test_a_loaded_session_that_is_at_work_goes_on_in_the_editor(environment, api, model, tmp_path):
+    again = held(say("Still here."))
+    model.script("tidy", call("bash", command="rm -r build"), say("All tidy."), again, say("Heard."))
+    session_id = api.start("tidy")
+    editor = Editor("allow_once")
+    key = api.headers["Authorization"].removeprefix("Bearer ")
+
+    async def drive():
+        async with connected(editor, environment | {"RETINUE_API_KEY": key}) as agent, asyncio.timeout(20):
+            await agent.load_session(cwd=str(tmp_path), session_id=session_id, mcp_servers=[])
+            while "All tidy." not in editor.text():
+                editor.has_spoken.clear()
+                await editor.has_spoken.wait()
+
+            # Loaded twice and then prompted, it is still followed only once.
+            api.message(session_id, "More.")
+            await asyncio.to_thread(eventually, lambda: again.arrivals)
+            for _ in range(2):
+                await agent.load_session(cwd=str(tmp_path), session_id=session_id, mcp_servers=[])
+            turn = asyncio.create_task(prompt(agent, session_id, "And this."))
+            again.release()
+            assert await turn == "end_turn"
+
+    asyncio.run(drive())
+    assert [editor.text().count(text) for text in ("Still here.", "Heard.")] == [1, 1]
     assert len(editor.permissions) == 1
 
 

@@ -14,10 +14,15 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
+from agents.rules.models import Approvals
+from agents.rules.services import approvals_set
+from retinue.client.api import session_path
 from retinue.client.errors import ClientError
 from retinue.client.logins import server_address
 from retinue.client.terminal import safe
+from runners.sessions import services
 from runners.sessions.models import Session
+from tests.fixtures.checkouts import committed
 from tests.fixtures.repositories import SHOP
 from tests.fixtures.sessions import eventually
 from tests.fixtures.subagents import WAIT, children, delegate
@@ -71,6 +76,40 @@ def test_a_script_never_waits_on_an_attended_session(keyed, model, api):
     model.script("Hello", say("Hi."), call("ask_user", questions=[{"text": "Which?"}], assumption="Any"), say("Chose."))
     done = keyed.run("run", "--session", api.run("Hello")["id"], "Choose")
     assert (done.returncode, done.stdout) == (0, "Chose.\n")
+
+
+def test_a_script_denies_the_approval_that_a_child_already_waits_for(keyed, model, api, actor_as):
+    approvals_set(actor=actor_as("admin"), approvals=Approvals.RISKY, patience_minutes=5)
+    model.script("Tidy", delegate("Sweep"), WAIT, *[say("Left it.")] * 3)
+    model.script("Sweep", call("bash", command="rm -r build"), say("Could not."))
+    session_id = api.start("Tidy")
+    eventually(lambda: [child["waiting_for"] for child in children(api, session_id)] == ["approval"])
+
+    process = keyed.spawn("retinue", "run", "--session", session_id, "Go on")
+
+    assert process.communicate(timeout=15)[0] == "Left it.\n"
+
+
+@pytest.mark.parametrize(
+    ("service", "options"), [("session_create", []), ("session_send", ["--here"])], ids=["empty", "here"]
+)
+def test_a_signal_during_the_first_request_stops_the_session(
+    keyed, token_client, model, team, monkeypatch, service, options
+):
+    model.script("Slow", held())
+    keyed.env["RETINUE_API_KEY"] = token_client("member").secret
+    committed(keyed.home / "shop", {"a": b"a"})
+    real = getattr(services, service)
+
+    def interrupted(**arguments):
+        process.terminate()
+        return real(**arguments)
+
+    monkeypatch.setattr(services, service, interrupted)
+    process = keyed.spawn("env", "-C", "shop", "retinue", "run", *options, "Slow")
+
+    assert process.wait(15) == 130
+    eventually(lambda: Session.objects.of(team.pk).filter(status="cancelled").exists(), seconds=5)
 
 
 def test_a_signal_stops_the_session(keyed, model, team):
@@ -150,6 +189,17 @@ def test_each_mistake_gets_one_line(keyed):
             done = keyed.run("run", "--model", "scripted", "Hello", **env)
             assert (done.returncode, done.stdout, done.stderr.count("\n")) == (1, "", 1), done.stderr
             assert expected in done.stderr
+
+
+def test_a_wrong_argument_gets_one_line(keyed):
+    for expected, arguments in {"not a session's id": ["show", "."], "not UTF-8": ["send", "id", "\udcff"]}.items():
+        done = keyed.run("sessions", *arguments)
+        assert (done.returncode, done.stderr.count("\n")) == (1, 1), done.stderr
+        assert expected in done.stderr
+
+
+def test_a_sessions_link_serves_as_its_id():
+    assert session_path(" https://example.com/t/acme/sessions/abc2/changes/?a=b\n", "/diff") == "/sessions/abc2/diff"
 
 
 def test_help_imports_neither_django_nor_the_client():

@@ -20,6 +20,8 @@ def one_line_errors() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # as under `| head`: typer ends quietly
+    except UnicodeEncodeError:
+        fail("An argument is not UTF-8 text, or the terminal's encoding cannot show the reply.")
     except (ClientError, OSError) as error:
         fail(safe_line(str(error)))
 

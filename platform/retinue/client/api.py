@@ -1,15 +1,15 @@
 """The client of one team's API."""
 
 import asyncio
+import re
 import uuid
 from collections.abc import AsyncIterator, Sequence
 from contextlib import suppress
 from typing import Any, Self
-from urllib.parse import quote
 
 import httpx2
 
-from retinue.client.errors import Unreachable
+from retinue.client.errors import ClientError, Unreachable
 from retinue.client.http import TIMEOUT, json_of, reaching, refusal_of
 from retinue.client.logins import Login, current_login
 from retinue.client.types import Event, Models, Session
@@ -18,7 +18,11 @@ _RETRY_SECONDS = (0.2, 0.6)
 
 
 def session_path(session_id: str, rest: str = "") -> str:
-    return f"/sessions/{quote(session_id.strip(), safe='')}{rest}"
+    """The session's link serves as its id too."""
+    session_id = re.sub(r"^https?://[^?#]*/sessions/([^/?#]+).*", r"\1", session_id.strip())
+    if not re.fullmatch(r"[\w-]+", session_id):
+        raise ClientError(f"“{session_id}” is not a session's id. `retinue sessions list` shows them.")
+    return f"/sessions/{session_id}{rest}"
 
 
 class Client:

@@ -8,6 +8,7 @@ from typing import Any
 from retinue.client import local
 from retinue.client.api import Client
 from retinue.client.errors import ClientError
+from retinue.client.finishing import finished
 from retinue.client.logins import changing_saved, read_saved
 from retinue.client.types import Session
 
@@ -25,18 +26,21 @@ class Conversation:
         self.session = await self.client.session(session_id)
         if choice := {name: self.fields[name] for name in ("model", "thinking") if name in self.fields}:
             await self.choose(**choice)
-        self._remember(self.session)
+        self._adopt(self.session)
 
     async def say(self, text: str) -> Session:
+        """If this is cancelled, the agent has been set to work only if `session` is set."""
+        if self.here and not self.session:
+            # Without the prompt, so that an upload can be broken off at any moment.
+            self._adopt(await local.start_here(self.client, Path.cwd(), **self.fields))
+        await finished(self._deliver(text))
+        return self.started
+
+    async def _deliver(self, text: str) -> None:
         if self.session:
             await self.client.send(self.session.id, text)
-            return self.session
-        if self.here:
-            self.session = await local.start_here(self.client, Path.cwd(), prompt=text, **self.fields)
         else:
-            self.session = await self.client.start(prompt=text, **self.fields)
-        self._remember(self.session)
-        return self.session
+            self._adopt(await self.client.start(prompt=text, **self.fields))
 
     async def choose(self, **choice: str) -> None:
         """Set the model or the thinking level, for this session and those that follow it."""
@@ -60,7 +64,8 @@ class Conversation:
         except KeyError:
             raise ClientError("No session was started from this folder. Pick one with --resume.") from None
 
-    def _remember(self, session: Session) -> None:
+    def _adopt(self, session: Session) -> None:
+        self.session = session
         # A CI job may have no home folder to write to, and has no use for --continue.
         with suppress(OSError), changing_saved() as saved:
             saved.latest_sessions.setdefault(self.client.login.place, {})[str(Path.cwd())] = session.id

@@ -48,8 +48,10 @@ async def _follow(conversation: Conversation, prompt: str, *, as_json: bool) -> 
     note(f"Session {session.id}: {client.page_of(session.id)}")
     follower = Follower(client, session.id, on_drop=note)
     if prompt and not is_new:
-        await follower.skip_past(session)
+        waiting = await _skip_past(follower, session)
         await conversation.say(prompt)
+        for request in waiting:
+            await _decline(conversation, request)
     elif session.waiting_for == "prompt":
         raise ClientError("This session has no task yet. Give it a prompt.")
     async for event in follower.turn():
@@ -61,6 +63,20 @@ async def _follow(conversation: Conversation, prompt: str, *, as_json: bool) -> 
             note(f"Waiting: {event.data['error']}")
         elif event.type == "request.opened" and prompt and not session.unattended:
             await _decline(conversation, event)
+
+
+async def _skip_past(follower: Follower, session: Session) -> list[Event]:
+    """Return the subagents' open requests. A message withdraws only those of the session that it is sent to."""
+    if session.has_ended:
+        await follower.skip_past(session)
+        return []
+    waiting = {}
+    async for event in follower.past(session):
+        if event.type == "request.opened" and event.subagent:
+            waiting[event.data["request_id"]] = event
+        elif event.type == "request.closed":
+            waiting.pop(event.data["request_id"], None)
+    return list(waiting.values())
 
 
 async def _decline(conversation: Conversation, request: Event) -> None:

@@ -106,8 +106,11 @@ class Agent:
     async def load_session(self, cwd: str, session_id: str, **_: Any) -> schema.LoadSessionResponse:
         with _as_protocol_errors():
             client = await self._client()
+            if earlier := self._threads.get(session_id):
+                await earlier.stop_watching()
             thread = Thread(self._editor, client, session_id, Path(cwd), has_forms=self._has_forms)
             await thread.replay()
+        self._stack.push_async_callback(thread.stop_watching)
         self._threads[session_id] = thread
         await thread.offer_commands()
         return schema.LoadSessionResponse()

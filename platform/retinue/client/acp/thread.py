@@ -14,6 +14,7 @@ from retinue.client.acp.requests import Answer, Asker, Request, answer_from, as_
 from retinue.client.acp.updates import Translator, Update, notice
 from retinue.client.api import Client
 from retinue.client.errors import ClientError, Refused
+from retinue.client.finishing import finished
 from retinue.client.stream import Follower
 from retinue.client.terminal import safe_line
 from retinue.client.types import Event
@@ -35,6 +36,7 @@ class Thread:
         self._translator = Translator()
         self._open: dict[str, Request] = {}
         self._asking: dict[str, asyncio.Task[None]] = {}
+        self._watching: asyncio.Task[None] | None = None
         self._in_turn = False
         self._is_cancelled = False
         self._own_messages = 0  # sent and not yet logged; the editor shows these by itself
@@ -44,10 +46,18 @@ class Thread:
 
     async def replay(self) -> None:
         await self._catch_up()
-        if waiting := self._open_questions():
-            await self._show(notice(as_text(waiting)))
-        elif self._open or (await self._client.session(self._id)).status in ("queued", "running"):
-            await self._show(notice(f"This session has not ended. Write to it, or see {self._page}"))
+        session = await self._client.session(self._id)
+        if session.has_ended or session.waiting_for == "prompt":
+            await self._catch_up()  # it may have ended just now
+        else:
+            self._watching = asyncio.create_task(self._watch())
+
+    async def stop_watching(self) -> None:
+        if self._watching:
+            self._watching.cancel()
+            await asyncio.wait([self._watching])
+            self._watching = None
+            self._stop_asking()
 
     async def prompt(self, blocks: Sequence[Block]) -> schema.PromptResponse:
         if self._in_turn:
@@ -58,6 +68,7 @@ class Thread:
             if text.strip().lower() == f"/{APPLY.name}":
                 await self._show(notice(fenced((await local.apply(self._client, self._id, self._folder)).summary)))
                 return schema.PromptResponse(stop_reason="end_turn")
+            await self.stop_watching()
             await self._catch_up()
             if self._note:
                 await self._show(notice(self._note))
@@ -66,8 +77,8 @@ class Thread:
             return await self._outcome()
         finally:
             self._in_turn = False
-            while self._asking:
-                self._asking.popitem()[1].cancel()
+            if not self._watching:
+                self._stop_asking()
 
     async def cancel(self) -> None:
         self._is_cancelled = True
@@ -89,6 +100,16 @@ class Thread:
         async for event in self._follower.past():
             await self._take(event, show=not event.subagent)
 
+    async def _watch(self) -> None:
+        """Follows a session that was loaded while at work, until a prompt takes over."""
+        try:
+            async with aclosing(self._follower.turn()) as events:
+                while await self._ask_open() and (event := await anext(events, None)):
+                    # The follower counts it as seen, so it must not be lost to a prompt.
+                    await finished(self._take(event))
+        except ClientError as error:
+            await self._show(notice(f"{error} See {self._page}"))
+
     async def _take_turn(self, text: str, files: list[tuple[str, bytes]]) -> None:
         """Until the session ends, or has a question that the editor cannot ask."""
         async with aclosing(self._follower.turn()) as events:
@@ -102,14 +123,22 @@ class Thread:
                 await asyncio.wait([first])
             while event:
                 await self._take(event)
-                for request_id, request in self._open.items():
-                    if self._is_cancelled or request_id in self._asking:
-                        continue
-                    if not self._asker.can_ask(request):
-                        await self._show(notice(as_text(request)))
-                        return
-                    self._asking[request_id] = asyncio.create_task(self._ask(request))
-                event = await anext(events, None)
+                event = await anext(events, None) if await self._ask_open() else None
+
+    async def _ask_open(self) -> bool:
+        """False if the next prompt has to serve as an answer."""
+        for request_id, request in self._open.items():
+            if self._is_cancelled or request_id in self._asking:
+                continue
+            if not self._asker.can_ask(request):
+                await self._show(notice(as_text(request)))
+                return False
+            self._asking[request_id] = asyncio.create_task(self._ask(request))
+        return True
+
+    def _stop_asking(self) -> None:
+        while self._asking:
+            self._asking.popitem()[1].cancel()
 
     async def _deliver(self, text: str, files: list[tuple[str, bytes]]) -> None:
         waiting = self._open_questions()
