@@ -106,7 +106,7 @@ def cluster(*, teams, seconds, logs=None, **settings):
         model = stack.enter_context(ScriptedModel())
         model.title = say("A title")
         # No setting, key or proxy of the operator's own installation may reach this one.
-        kept = {name: os.environ[name] for name in ("PATH", "HOME", "LANG") if name in os.environ}
+        kept = {name: os.environ[name] for name in ("PATH", "PYTHONPATH", "HOME", "LANG") if name in os.environ}
         os.environ.clear()
         os.environ |= kept | model_environment(model) | settings
         os.environ |= {

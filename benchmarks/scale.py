@@ -5,6 +5,7 @@ import shutil
 import time
 from collections import Counter, defaultdict
 from contextlib import suppress
+from itertools import pairwise
 from pathlib import Path
 from statistics import median, quantiles
 
@@ -85,7 +86,7 @@ def concurrent(report, running, teams, count, turns):
     completed = running.count("status = 'completed' AND result = 'Done.'")
     [(errors,)] = running.rows("SELECT COUNT(*) FROM runners_event WHERE body LIKE '%%\"is_error\":true%%'")
     requests = sum(map(len, asked.values()))
-    gaps = [1000 * (b - a - THINK_SECONDS) for times in asked.values() for a, b in zip(times, times[1:], strict=False)]
+    gaps = [1000 * (b - a - THINK_SECONDS) for times in asked.values() for a, b in pairwise(times)]
     spread = [running.count("status = 'completed' AND runner_id = %s", running.runner_id(name)) for name in RUNNERS]
     report.figure("Running at once", at_once, ok=at_once == count)
     report.figure("Completed", f"{completed} of {count} in {seconds:.0f} s", ok=completed == count)

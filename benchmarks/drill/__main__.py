@@ -3,7 +3,6 @@
 import json
 import time
 from collections import Counter, defaultdict
-from contextlib import suppress
 from pathlib import Path
 
 import typer
@@ -11,7 +10,6 @@ import typer
 from benchmarks.cluster import Report, cluster
 from benchmarks.drill.faults import FAULTS, OUTAGE_SECONDS
 from benchmarks.drill.work import ANSWER, CHILDREN, Person, Provider, Witness
-from tests.fixtures.sessions import eventually
 
 TEAMS = [f"team-{n}" for n in range(4)]
 SECONDS_BETWEEN_FAULTS = 4
@@ -33,6 +31,26 @@ def inflict(running):
         print(f"{fault.__name__.replace('_', ' ')}, with {running.count(AT_WORK)} sessions at work", flush=True)
         fault(running)
     return stored
+
+
+def settle(running, people, deadline):
+    """Wait until every session has ended and its stream has said so. The checks report whatever has not."""
+    while time.monotonic() < deadline:
+        time.sleep(0.5)
+        last = dict(running.rows(f"SELECT id, last_seq FROM runners_session WHERE NOT ({AT_WORK})"))
+        followed = all(each.events and each.events[-1]["seq"] == last.get(each.session_id) for each in people)
+        if followed and not running.count(AT_WORK):
+            return
+
+
+def check_live_feed(report, running, people, deadline):
+    """Stored events would arrive by polling too, but a reply's deltas come only through Redis."""
+    for person in people:
+        person.deltas = 0
+        person.say("Once more")
+    settle(running, people, deadline)
+    live = sum(each.deltas > 0 for each in people)
+    report.figure("Streams that are live again", f"{live} of {len(people)}", ok=live == len(people))
 
 
 def check_sessions(report, running, people):
@@ -98,16 +116,9 @@ def main(
             thread.start()
         before = inflict(running)
         mended = time.monotonic()
-
-        def settled():
-            time.sleep(0.5)
-            last = dict(running.rows(f"SELECT id, last_seq FROM runners_session WHERE NOT ({AT_WORK})"))
-            followed = all(each.events and each.events[-1]["seq"] == last.get(each.session_id) for each in people)
-            return followed and not running.count(AT_WORK)
-
-        with suppress(AssertionError):  # what is unfinished is reported below
-            eventually(settled, seconds=deadline - mended)
+        settle(running, people, deadline)
         report.figure("From the last fault to the last answer", f"{time.monotonic() - mended:.0f} s")
+        check_live_feed(report, running, [each for each in people if each.session_id][:20], deadline)
         report.figure("Provider failures", f"{provider.failures:,} of {len(running.model.requests):,} requests")
         after, by_session = stored_events(running), defaultdict(lambda: defaultdict(list))
         for session_id, _, kind, body in after:

@@ -48,7 +48,7 @@ FAULTS = (
     kill_a_worker,
     flush_redis,
     pause_a_worker_past_its_lease,
-    restart_redis,
     crash_postgresql_for_longer_than_a_lease,
+    restart_redis,
     kill_a_worker_for_longer_than_a_lease,
 )

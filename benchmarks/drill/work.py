@@ -63,6 +63,7 @@ class Person(threading.Thread):
         self.session_id = None
         self.messages = []  # those that the server acknowledged
         self.events = []
+        self.deltas = 0
         self.refusals = Counter()
 
     def run(self):
@@ -72,6 +73,9 @@ class Person(threading.Thread):
             with suppress(httpx2.TransportError):
                 self._follow()
             time.sleep(1)
+
+    def say(self, text):
+        self._send(f"/sessions/{self.session_id}/messages", "text", f"{text} {self.number}")
 
     def _send(self, path, field, text):
         while True:
@@ -84,16 +88,16 @@ class Person(threading.Thread):
             time.sleep(1)
 
     def _follow(self):
-        path = f"/sessions/{self.session_id}"
         after = self.events[-1]["seq"] if self.events else 0
-        with self.api.stream("GET", f"{path}/stream", params={"after": after}) as response:
+        with self.api.stream("GET", f"/sessions/{self.session_id}/stream", params={"after": after}) as response:
             if not response.is_success:
                 self.refusals[response.status_code] += 1
             for line in response.iter_lines():
+                self.deltas += line == "event: delta"
                 if line.startswith("data: ") and "seq" in (event := json.loads(line.removeprefix("data: "))):
                     self.events.append(event)
                     if event["type"] == "tool.finished" and len(self.messages) == 1:
-                        self._send(f"{path}/messages", "text", f"Steer {self.number}")
+                        self.say("Steer")
 
 
 class Witness(threading.Thread):

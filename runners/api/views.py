@@ -22,6 +22,11 @@ IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", location="header", description="Repeating a request with the same key does it only once."
 )
 LAST_EVENT_ID = OpenApiParameter("Last-Event-ID", int, location="header", description="Takes the place of `after`.")
+FRAME = {
+    "type": "object",
+    "required": ["event", "data"],
+    "properties": {name: {"type": "string"} for name in ("id", "event", "data")},
+}
 ACCEPTED = {202: OpenApiResponse(description="Accepted.")}
 
 
@@ -116,7 +121,7 @@ class EventStreamApi(SessionsApiView):
     @extend_schema(
         summary="Follow a session",
         parameters=[serializers.StreamQuery, LAST_EVENT_ID],
-        responses={(200, "text/event-stream"): str},
+        responses={(200, "text/event-stream"): FRAME},
     )
     def get(self, request: Request, team_slug: str, id: str) -> StreamingHttpResponse:
         """Stored events, then live ones and `delta`s of the reply being written. The stream stays open."""

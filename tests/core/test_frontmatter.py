@@ -135,7 +135,11 @@ def test_an_unquoted_sentence_is_read_whole(first, mark, second, line_end):
     assert read_document(text).fields == {"name": second, "description": first + mark + second}
 
 
-@given(st.lists(st.sampled_from([*"[]{}:,&*!|>#'\"\\?%@\n\t\0\x85\ufeff\ud800a ", "- ", "name: ", "\\ud800", "\n  "])))
+PIECES = st.sampled_from([*"[]{}:,&*!|>#'\"\\?%@\n\t\0\x85\ufeff\ud800a ", "- ", "name: ", "\\ud800", "\n  "])
+VALUES = st.sampled_from(["!!int ", "!!binary ", "!!timestamp ", "2027-13-45", "0x_", "<<: ", "&a ", "*a", "\r", "---"])
+
+
+@given(st.lists(PIECES) | st.lists(PIECES | VALUES | st.text()))
 def test_any_front_matter_gives_storable_text_or_a_reason(pieces):
     text = f"---\n{''.join(pieces)}\n---\n"
     try:

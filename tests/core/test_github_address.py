@@ -53,7 +53,10 @@ def test_a_link_keeps_its_ref_and_path(page, place):
     assert read(link) == Address("acme/tools", tuple(place))
 
 
-@given(st.lists(st.sampled_from([*"/:@.-[]%#? \\\0a茶", "https://", "github.com", "..", "%2e", "%2f", "tree", "git@"])))
+PIECES = st.sampled_from([*"/:@.-[]%#? \\\0a茶", "https://", "github.com", "..", "%2e", "%2f", "tree", "git@"])
+
+
+@given(st.lists(PIECES) | st.lists(PIECES | st.sampled_from(["https://github.com/", "a/b/"]) | st.text()))
 def test_any_text_gives_a_plain_name_or_a_refusal(pieces):
     try:
         address = read("".join(pieces))

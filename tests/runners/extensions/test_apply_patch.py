@@ -41,7 +41,10 @@ def test_a_patch_turns_the_old_file_into_the_new_with_its_own_line_ends(script, 
     assert patched(old.encode(), change.hunks, "f") == new.encode()
 
 
-@given(st.lists(TEXTS | st.sampled_from(["*** Update File: f", "*** Delete File: f", "*** End of File", "@@ a", "-a"])))
+HEADINGS = st.sampled_from(["*** Update File: f", "*** Add File: g", "*** Delete File: f", "*** Move to: h"])
+
+
+@given(st.lists(TEXTS | st.text() | HEADINGS | st.sampled_from(["*** End of File", "@@", "@@ a", "-a", "+c", " b"])))
 def test_any_text_is_read_or_refused_in_words(lines):
     try:
         changes = read_patch(patch(*lines))
