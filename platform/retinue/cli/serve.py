@@ -1,6 +1,7 @@
 """The commands that run a server."""
 
 import errno
+import gc
 import signal
 import socket
 import threading
@@ -84,6 +85,8 @@ def _serve(*, listener: socket.socket | None, with_worker: bool) -> None:
             typer.echo("The worker is ready.")
         if with_worker:
             warm_up()
+        else:
+            gc.freeze()  # as after warming up: a walk over what start-up made would hold a request for 100 ms
         release_connection()
         # A signal that lands on another thread would not wake an endless wait.
         while not stop.is_set():
