@@ -60,6 +60,15 @@ def remove_folders_of_erased_teams() -> None:
             shutil.rmtree(folder)
 
 
+def delete_trees(root_ids: list[str]) -> None:
+    """The caller has locked the roots."""
+    # A child's worker writes without the root's lock, and would leave rows that the deletion has not seen.
+    list(Session.unscoped.filter(root_id__in=root_ids).select_for_update().order_by("-depth").values_list("pk"))
+    for root_id in root_ids:
+        feed.publish_on_commit(Session.topic_of(root_id), {"type": "changed"})
+    Session.unscoped.filter(pk__in=root_ids).only("pk").delete()
+
+
 def _roots(team_id: int) -> QuerySet[Session]:
     return Session.objects.of(team_id).filter(parent=None)
 
@@ -70,11 +79,9 @@ def _erase(sessions: QuerySet[Session], *still: Q) -> int:
     for start in range(0, len(found), _ROOTS_AT_ONCE):
         with transaction.atomic():
             batch = Session.unscoped.filter(pk__in=found[start : start + _ROOTS_AT_ONCE])
-            locked = list(batch.select_for_update(skip_locked=True).values_list("pk", flat=True))
+            locked = list(batch.select_for_update(skip_locked=True, no_key=True).values_list("pk", flat=True))
             # Asked again under the locks, because a message may just have woken one.
-            doomed = Session.unscoped.filter(*still, pk__in=locked).only("pk")
-            for root in doomed:
-                feed.publish_on_commit(root.topic, {"type": "changed"})
+            doomed = list(Session.unscoped.filter(*still, pk__in=locked).values_list("pk", flat=True))
+            delete_trees(doomed)
             erased += len(doomed)
-            doomed.delete()
     return erased

@@ -19,6 +19,7 @@ from runners.sessions import events, idempotency, inbox, scheduling, snapshot
 from runners.sessions.access import require_steering
 from runners.sessions.attachments import Upload, attach
 from runners.sessions.commands import command_in
+from runners.sessions.erasing import delete_trees
 from runners.sessions.journal import cancel_tree, reopen_ancestors
 from runners.sessions.models import TITLE_LENGTH, Mail, Session
 from runners.sessions.states import Mode, Status, WaitingFor
@@ -187,12 +188,8 @@ def session_delete(*, actor: Actor, session: Session) -> None:
     if session.parent_id:
         raise Invalid("A subagent's session is deleted with the session that started it.")
     session = inbox.locked(session)
-    # A child's worker writes without the root's lock, and would leave rows that the deletion has not seen.
-    tree = Session.objects.of(session.team_id).filter(root_id=session.pk)
-    list(tree.select_for_update().order_by("-depth").values_list("pk"))
     audit.record(actor=actor, action="session.deleted", target=session.pk)
-    feed.publish_on_commit(session.topic, {"type": "changed"})
-    session.delete()
+    delete_trees([session.pk])
 
 
 def _tidy(text: str) -> str:

@@ -1,4 +1,6 @@
+import errno
 import json
+import os
 import sqlite3
 import stat
 import subprocess
@@ -8,6 +10,8 @@ from pathlib import Path
 
 import pytest
 
+from retinue.core.errors import Invalid
+from retinue.server.backups import backup_restore, backup_write
 from tests.deployment import ROOT
 from tests.fixtures.server import ON_POSTGRESQL
 from tests.operations.sample import SAMPLES, assert_carries_on, facts_of, fill
@@ -60,6 +64,35 @@ def test_a_restore_loses_nothing_that_was_there(installation, tmp_path):
     assert not query(installation, "SELECT 1 FROM sqlite_master WHERE name = 'later'")
     [aside] = installation.data_dir.glob("replaced-*")
     assert {"retinue.sqlite3", "master-keys", "secret-key"} <= {path.name for path in aside.iterdir()}
+
+
+@pytest.mark.skipif(os.geteuid() != 0, reason="only root restores for someone else")
+def test_what_root_restores_belongs_to_the_servers_user(installation, embedded, tmp_path):
+    archive, elsewhere = installation.output("backup", str(tmp_path)), embedded("elsewhere")
+    elsewhere.data_dir.mkdir()
+    os.chown(elsewhere.data_dir, 1234, -1)
+
+    elsewhere.output("restore", archive)
+
+    assert {path.name for path in elsewhere.data_dir.iterdir() if path.stat().st_uid != 1234} == set()
+
+
+def test_a_restore_that_cannot_move_a_folder_aside_changes_nothing(installation, tmp_path, monkeypatch):
+    archive, rename = tmp_path / "backup.tar.gz", Path.rename
+    backup_write(data_dir=installation.data_dir, archive=archive)
+    (installation.data_dir / "workspaces").mkdir()
+    before = set(installation.data_dir.iterdir())
+
+    def as_if_mounted(path, target):
+        if path.name == "workspaces":
+            raise OSError(errno.EBUSY, os.strerror(errno.EBUSY))
+        return rename(path, target)
+
+    monkeypatch.setattr(Path, "rename", as_if_mounted)
+    with pytest.raises(Invalid, match="workspaces cannot be moved aside"):
+        backup_restore(data_dir=installation.data_dir, archive=archive)
+
+    assert set(installation.data_dir.iterdir()) == before
 
 
 def test_an_older_database_is_backed_up_first_and_a_newer_one_is_refused(installation):

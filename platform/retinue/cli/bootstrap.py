@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NoReturn
 
@@ -77,6 +77,9 @@ def data_folder_locked(folder: Path) -> Iterator[None]:
         lock.acquire(blocking=False)
     except Timeout:
         fail(f"Retinue is already running on {folder}. Stop it, or give this one its own RETINUE_DATA_DIR.")
+    # A lock that root made would keep the server's own user out.
+    with suppress(PermissionError):
+        os.chown(lock.lock_file, folder.stat().st_uid, -1, follow_symlinks=False)
     try:
         yield
     finally:

@@ -83,7 +83,16 @@ def _set_aside(data_dir: Path) -> Path | None:
         return None
     aside = Path(tempfile.mkdtemp(dir=data_dir, prefix=f"replaced-{timestamp()}-"))
     for path in earlier:
-        path.rename(aside / path.name)
+        try:
+            path.rename(aside / path.name)
+        except OSError as error:
+            for moved in list(aside.iterdir()):
+                moved.rename(data_dir / moved.name)
+            aside.rmdir()
+            raise Invalid(
+                f"{path} cannot be moved aside: {error.strerror}. Nothing was changed. "
+                "If it is a volume of its own, unmount it first."
+            ) from None
     return aside
 
 

@@ -11,8 +11,10 @@ from agents.providers.selection import Resolution
 from runners.models import Runner, Session
 from runners.sessions import inbox, scheduling
 from runners.sessions.children import Terms, child_start
+from runners.sessions.erasing import erase_deleted_teams
 from runners.sessions.journal import Journal, LeaseLost
 from runners.sessions.services import session_create, session_delete
+from teams.deletion import team_delete
 from tests.fixtures.server import needs_postgresql
 from tests.fixtures.sessions import eventually
 
@@ -50,13 +52,18 @@ def someone_waits_for_a_lock():
 
 
 @needs_postgresql
-def test_a_tree_is_deleted_while_a_child_writes(root, actor_as):
+@pytest.mark.parametrize("with_its_team", [False, True])
+def test_a_tree_is_deleted_while_a_child_writes(root, actor_as, with_its_team):
     journal, actor = Journal(scheduling.claim_next("one")), actor_as("member")
     journal.take_mail()
+    if with_its_team:
+        team_delete(actor=actor_as("owner"), slug=actor.team.slug)
 
     with transaction.atomic():
         journal.commit()
-        deletion = elsewhere(lambda: session_delete(actor=actor, session=root))
+        deletion = elsewhere(
+            erase_deleted_teams if with_its_team else lambda: session_delete(actor=actor, session=root)
+        )
         eventually(someone_waits_for_a_lock)
 
     deletion.result()
