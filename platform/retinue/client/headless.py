@@ -52,7 +52,7 @@ async def _follow(conversation: Conversation, prompt: str, *, as_json: bool) -> 
         await conversation.say(prompt)
         for request in waiting:
             await _decline(conversation, request)
-    elif session.waiting_for == "prompt":
+    elif not prompt and session.waiting_for == "prompt":
         raise ClientError("This session has no task yet. Give it a prompt.")
     async for event in follower.turn():
         if as_json and event.seq:
