@@ -12,6 +12,7 @@ from runners.sessions.states import ENDED, Status, Verification, WaitingFor
 from teams.scoping import ScopedManager, TeamOwned
 
 TITLE_LENGTH = 100
+_IS_ROOT = models.Q(parent__isnull=True)
 
 
 class Snapshot(TeamOwned):
@@ -33,7 +34,7 @@ class Snapshot(TeamOwned):
 
 class Session(TeamOwned):
     id = models.CharField(primary_key=True, max_length=ID_LENGTH, default=new_id)
-    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children")
+    parent = models.ForeignKey("self", models.CASCADE, null=True, related_name="children", db_index=False)
     root_id = models.CharField(max_length=ID_LENGTH)  # a root's own id
     snapshot = models.ForeignKey(Snapshot, models.RESTRICT, related_name="sessions")
     # No starter means that a team key started it.
@@ -82,9 +83,11 @@ class Session(TeamOwned):
 
     class Meta:
         indexes = [
-            models.Index(fields=["team", "parent", "-created_at"], name="session_list"),
-            models.Index(fields=["team", "parent", "status", "-created_at"], name="session_list_by_status"),
+            # Partial, since PostgreSQL cannot read an index in order past a column that is asked to be null.
+            models.Index(fields=["team", "-created_at"], condition=_IS_ROOT, name="session_roots"),
+            models.Index(fields=["team", "status", "-created_at"], condition=_IS_ROOT, name="session_roots_by_status"),
             # With the team, or SQLite may take the team's own index for the better one and read all its sessions.
+            models.Index(fields=["parent", "team"], condition=models.Q(parent__isnull=False), name="session_children"),
             models.Index(fields=["root_id", "team"], name="session_tree"),
             models.Index(fields=["status", "team", "queued_at"], name="session_schedule"),
             models.Index(fields=["runner", "workspace_id"], name="session_workspace"),

@@ -1,12 +1,13 @@
 from hashlib import sha256
 
 from django.db import transaction
+from django.db.models import Exists, OuterRef
 
 from agents.extensions import selection
 from agents.providers.selection import default_model
 from retinue.core import prepared
 from runners.sessions.configuration import Configuration, EnabledExtension
-from runners.sessions.models import Snapshot
+from runners.sessions.models import Session, Snapshot
 from runners.worker import capabilities
 from skills.sets import current_set
 from subagents import sets as subagent_sets
@@ -37,7 +38,7 @@ def freeze(team: Team) -> Snapshot:
 
 def collect_unused() -> None:
     # Unscoped: housekeeping serves every team.
-    unused = Snapshot.unscoped.filter(sessions=None)
+    unused = Snapshot.unscoped.filter(~Exists(Session.unscoped.filter(snapshot=OuterRef("pk"))))
     for team_id in set(unused.values_list("team_id", flat=True)):
         with transaction.atomic():
             lock_team(team_id)
