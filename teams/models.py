@@ -166,14 +166,18 @@ class AuditEntry(TeamOwned):
 
     @property
     def summary(self) -> str:
-        return self.action.replace(".", " ").replace("_", " ").capitalize()
+        words = self.action.replace(".", " ").replace("_", " ").capitalize()
+        return words.replace("Mcp", "MCP server").replace("Github", "GitHub")
 
     @property
     def detail_texts(self) -> list[tuple[str, str]]:
-        return [
-            (name.replace("_", " "), ", ".join(map(str, value)) if isinstance(value, list) else str(value))
-            for name, value in self.details.items()
-        ]
+        return [(name.replace("_", " "), _in_words(value)) for name, value in self.details.items()]
+
+
+def _in_words(value: object) -> str:
+    if isinstance(value, dict):
+        value = [f"{name.replace('_', ' ')} {_in_words(part)}" for name, part in value.items()]
+    return ", ".join(map(_in_words, value)) if isinstance(value, list) else str(value)
 
 
 class StoredFile(TeamOwned):

@@ -34,7 +34,7 @@ def session_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     sessions = sessions_visible(actor).filter(parent=None).defer("result", "error").order_by("-created_at", "pk")
     status = request.GET.get("status", "")
     if status in FILTERS:
-        sessions = sessions.filter(status__in=FILTERS[status])
+        sessions = sessions.filter(status__in=FILTERS[status]).order_by("-status", "-created_at", "pk")
     page = open_ended_page_of(request, sessions)
     costs = tree.total_costs(list(page))
     rows = [(each, costs[each.pk]) for each in page]

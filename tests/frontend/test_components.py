@@ -130,3 +130,9 @@ def test_the_reference_in_a_browser_with_filter_copy_and_theme(page_as, web):
     page.get_by_role("button", name="Switch theme").click()
     page.reload()
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
+
+
+def test_a_phone_shows_the_current_tab(page_as):
+    page = page_as("owner", viewport={"width": 390, "height": 800})
+    page.goto("/t/acme/settings/audit/")
+    expect(page.locator(".tabs [aria-current]")).to_be_in_viewport(ratio=0.99)

@@ -29,6 +29,12 @@ on("click", "[data-theme-toggle]", () => {
   document.cookie = `theme=${next}; path=/; samesite=lax; max-age=${next === system ? 0 : 31536000}`;
 });
 
+// On a phone, a strip of links is wider than the screen.
+for (const link of document.querySelectorAll(":is(.tabs, .sidebar > nav) > [aria-current]")) {
+  const { left, right } = link.getBoundingClientRect();
+  if (right > innerWidth - 16) link.parentElement.scrollLeft += (left + right - innerWidth) / 2;
+}
+
 let confirmed = null;
 on(
   "submit",
