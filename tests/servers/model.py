@@ -182,9 +182,9 @@ class _Handler(BaseHTTPRequestHandler):
             return self._stream(events[:last_delta])
         if step.pause:
             return self._stream(events[last_delta:], events[:last_delta], lambda: step.pause.block(request))
-        return self._stream(events)
+        return self._stream(events, pace=step.pace)
 
-    def _stream(self, events, early_events=(), pause=None):
+    def _stream(self, events, early_events=(), pause=None, pace=None):
         self.send_response(200)
         self.send_header("Content-Type", "text/event-stream")
         self.send_header("Transfer-Encoding", "chunked")
@@ -192,6 +192,10 @@ class _Handler(BaseHTTPRequestHandler):
         if pause:
             self.wfile.write(_chunked(early_events))
             pause()
+        while pace and any(event.is_delta for event in events):
+            if events[0].is_delta:
+                pace()
+            self.wfile.write(_chunked([events.pop(0)]))
         self.wfile.write(_chunked(events) + b"0\r\n\r\n")
 
     def _fail(self, wire, failure):
