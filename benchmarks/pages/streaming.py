@@ -6,7 +6,7 @@ import sys
 import time
 from dataclasses import replace
 
-from benchmarks.pages.viewers import LAST_WORDS
+from benchmarks.pages.viewers import LAST_WORDS, WORD
 from benchmarks.pages.visiting import Timing, cookie_of, p95
 from runners.sessions.services import session_create
 from tests.fixtures.teams import create_person
@@ -20,14 +20,14 @@ def time_words(visitor, model):
     """CPU time and queries are for each word, with those of the events between the replies."""
     team, sent = visitor.owner.team, []
 
-    def pace():
-        time.sleep(WORD_SECONDS if len(sent) % WORDS else FIRST_WORD_SECONDS)
-        sent.append(time.time())
+    def pace(event):
+        if WORD.search(str(event.data)):
+            time.sleep(WORD_SECONDS if len(sent) % WORDS else FIRST_WORD_SECONDS)
+            sent.append(time.time())
 
     def reply(number):
         text = "".join(f"word{word:04} " for word in range(number * WORDS, (number + 1) * WORDS))
-        step = call("bash", command=f"echo {number}")
-        return lambda request: replace(step, text=text, pieces=WORDS, pace=_first(WORDS, pace))
+        return replace(call("bash", command=f"echo {number}"), text=text, pieces=WORDS, pace=pace)
 
     gate = held(call("bash", command="true"))
     model.script("Watched", gate, *map(reply, range(REPLIES)), say(LAST_WORDS))
@@ -47,9 +47,3 @@ def time_words(visitor, model):
     cpu = time.process_time() - cpu
     delays = [each[str(word)] - at for each in seen for word, at in enumerate(sent)]
     return Timing(1000 * p95(delays), 1000 * cpu / len(sent), len(visitor.queries) // len(sent))
-
-
-def _first(count, action):
-    """The call's arguments follow the words, at once."""
-    turns = iter(range(count))
-    return lambda: next(turns, None) is not None and action()

@@ -7,6 +7,7 @@ import time
 
 from websockets.asyncio.client import connect
 
+WORD = re.compile(r"word(\d{4})")
 LAST_WORDS = "That was all."
 
 
@@ -15,7 +16,7 @@ async def watch(socket):
     async with socket:
         async for message in socket:
             now = time.time()
-            for number in re.findall(r"word(\d{4})", message):
+            for number in WORD.findall(message):
                 seen.setdefault(int(number), now)
             if LAST_WORDS in message:
                 break

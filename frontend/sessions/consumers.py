@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import random
 import time
 from contextlib import aclosing
 from importlib import import_module
@@ -62,7 +63,8 @@ class TranscriptConsumer(AsyncJsonWebsocketConsumer):
 
     async def _stream(self, actor: Actor, session: Session, start: int, seen: int) -> None:
         view = LiveView(session.pk, seen)
-        checked_at = time.monotonic()
+        # Viewers who reconnect together are not all checked in the same moment.
+        checked_at = time.monotonic() - random.uniform(0, POLL_SECONDS)
         message: dict[str, Any] | None
         async with aclosing(follow(actor, session, after=max(start - 1, 0), whole_replies=True)) as updates:
             async for update in updates:

@@ -192,9 +192,8 @@ class _Handler(BaseHTTPRequestHandler):
         if pause:
             self.wfile.write(_chunked(early_events))
             pause()
-        while pace and any(event.is_delta for event in events):
-            if events[0].is_delta:
-                pace()
+        while pace and len(events) > 1:
+            pace(events[0])
             self.wfile.write(_chunked([events.pop(0)]))
         self.wfile.write(_chunked(events) + b"0\r\n\r\n")
 

@@ -33,7 +33,7 @@ class Answer:
     pieces: int = 2  # deltas for each text and each call's arguments
     cut: bool = False
     pause: "Held | None" = None
-    pace: object = None  # called before each delta, which is then sent by itself
+    pace: object = None  # called with each event of the stream, which is then sent by itself
 
 
 @dataclass(frozen=True)

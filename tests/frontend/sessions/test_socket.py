@@ -1,7 +1,10 @@
 import json
 from contextlib import contextmanager
+from datetime import timedelta
 
 import pytest
+from django.test import Client
+from django.utils import timezone
 from django.utils.html import strip_tags
 from hypothesis import given
 from hypothesis import strategies as st
@@ -11,7 +14,11 @@ from websockets.sync.client import connect
 from frontend.sessions.consumers import GONE
 from frontend.sessions.live import Draft
 from retinue.core import eventloop
+from runners.sessions.events import RequestOpened
+from runners.sessions.journal import Journal
+from runners.sessions.models import Session
 from runners.sessions.services import session_delete
+from tests.fixtures.teams import create_person
 from tests.frontend.sessions.logs import address, asked, called, finished_session, replied
 
 
@@ -64,6 +71,25 @@ def test_a_viewer_gets_only_what_it_has_not_seen(watch, client_as, session):
 def test_the_socket_is_refused(watch, client_as, who, options):
     with pytest.raises(InvalidStatus, match="403"), watch(client_as(who), **options):
         pass
+
+
+def test_viewers_of_a_running_session_each_get_what_their_rights_allow(watch, client_as, team, session):
+    def html_with(text, socket):
+        return next(html for html in iter(lambda: json.loads(socket.recv(10))["html"], None) if text in html)
+
+    reader = Client()
+    reader.force_login(create_person("reader", team=team, role="member"))
+    Session.objects.of(team.pk).update(status="running")
+    journal = Journal(Session.objects.of(team.pk).get())
+    with watch(client_as("member")) as starter, watch(reader) as other:
+        starter.recv(10)
+        other.recv(10)
+        expires_at = timezone.now() + timedelta(hours=1)
+        journal.add(RequestOpened(request_id="one", subject="tool", title="Run it?", expires_at=expires_at))
+        journal.commit()
+
+        assert 'value="approve"' in html_with("Run it?", starter)
+        assert 'value="approve"' not in html_with("Run it?", other)
 
 
 def test_deleting_the_session_closes_the_socket(watch, client_as, actor_as, session):
