@@ -72,16 +72,15 @@ def concurrent(report, running, teams, count, turns):
     report.figure("Submitting them", f"{time.monotonic() - began:.1f} s")
     at_once = connections = memory = 0
     while running.count(UNFINISHED):
-        now = running.count("status = 'running'")
-        # Reading the memory of a thousand processes is itself a load, so it is done only at full strength.
-        if now >= at_once:
-            at_once, memory = now, max(memory, processes.memory_mib()) if now > 0.9 * count else memory
+        at_once = max(at_once, running.count("status = 'running'"))
+        memory = max(memory, processes.memory_mib())
         [(open_now,)] = running.rows(
             "SELECT COUNT(*) FROM pg_stat_activity WHERE backend_type = 'client backend' AND application_name <> %s",
             OBSERVER,
         )
         connections = max(connections, open_now)
-        time.sleep(3)
+        # Reading the memory of two thousand processes is itself a load.
+        time.sleep(4)
     seconds, cpu = time.monotonic() - began, processes.cpu_seconds() - cpu
     completed = running.count("status = 'completed' AND result = 'Done.'")
     [(errors,)] = running.rows("SELECT COUNT(*) FROM runners_event WHERE body LIKE '%%\"is_error\":true%%'")
@@ -96,7 +95,7 @@ def concurrent(report, running, teams, count, turns):
         "Between a reply and the next request", f"median {median(gaps):.0f} ms, p95 {quantiles(gaps, n=20)[-1]:.0f} ms"
     )
     report.figure("CPU, with PostgreSQL, Redis and sandboxes", f"{cpu:.0f} s, {1000 * cpu / requests:.1f} ms a turn")
-    report.figure("Memory, with the same", f"{memory:,.0f} MiB", ok=0 < memory * 2**20 < 3e9)
+    report.figure("Memory, with the same", f"{memory:,.0f} MiB", ok=memory * 2**20 < 3e9)
     runners = sum(psutil.Process(each.popen.pid).memory_full_info().pss for each in running.runners.values())
     report.figure("Of that, the runners themselves", f"{runners / 2**20:,.0f} MiB")
     report.figure("Database connections", connections, ok=connections < 40)

@@ -22,7 +22,7 @@ SHORT = "--max-examples 5 --seed 1 --phases fuzzing"
 
 
 def test_no_request_gets_a_server_error_or_a_reply_that_the_schema_does_not_describe(
-    web, team, token_client, start_worker, model, shop, skills, settings, tmp_path
+    web, team, other_team, api_client, token_client, start_worker, model, shop, skills, settings, tmp_path
 ):
     settings.RETINUE_KEY_RATE = 1_000_000
     token = token_client("owner").secret
@@ -33,21 +33,25 @@ def test_no_request_gets_a_server_error_or_a_reply_that_the_schema_does_not_desc
     subagent = skills.client.post(f"/api/v1/teams/{team.slug}/subagents", fields).json()
     [skill] = skills.install({"SKILL.md": skill_md("one")})
     # With real ids, requests get past the 404. Schemathesis deletes last. The stream gets none, as it never ends.
-    # A sync would delete the subagent, unless it is a dry run.
+    # A sync would delete the subagent, so it is given another team.
     (tmp_path / "schemathesis.toml").write_text(
         f"""
         parameters = {{ "path.teamSlug" = "{team.slug}" }}
         headers = {{ Authorization = "Bearer {token}" }}
 
         [[operations]]
-        include-path-regex = "/(skills|subagents)"
+        include-path-regex = "/sync$"
+        parameters = {{ "path.teamSlug" = "{other_team.slug}" }}
+        headers = {{ Authorization = "Bearer {api_client(team=other_team).secret}" }}
+
+        [[operations]]
+        include-path-regex = "/(skills|subagents$|subagents/[{{])"
         headers = {{ Authorization = "Bearer {skills.client.secret}" }}
 
         [[operations]]
-        exclude-path-regex = "/stream$"
+        exclude-path-regex = "/(stream|sync)$"
         [operations.parameters]
         "path.teamSlug" = "{team.slug}"
-        "body.dry_run" = true
         "path.id" = "{session["id"]}"
         "path.skillId" = "{skill["id"]}"
         "path.subagentId" = "{subagent["id"]}"
