@@ -18,8 +18,9 @@ def test_the_table_of_settings_names_every_variable_that_the_server_reads():
     read |= {name for provider in PROVIDERS.values() for name in (provider.key_variable, provider.url_variable) if name}
     rows = re.findall(r"^\| (`[A-Z].*?) \|", (ROOT / "docs/deployment.md").read_text(), re.MULTILINE)
 
-    # The first is read before the settings are, and the second by uvicorn.
-    assert set(re.findall(r"`(\w+)`", "".join(rows))) == read | {"RETINUE_DATA_DIR", "FORWARDED_ALLOW_IPS"}
+    # The first is read before the settings are, and the others by libraries.
+    read |= {"RETINUE_DATA_DIR", "FORWARDED_ALLOW_IPS", "HTTPS_PROXY", "SSL_CERT_FILE"}
+    assert set(re.findall(r"`(\w+)`", "".join(rows))) == read
 
 
 @pytest.mark.skipif(ON_POSTGRESQL, reason="the same on either database")

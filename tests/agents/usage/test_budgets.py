@@ -83,7 +83,7 @@ def test_a_monthly_budget_counts_what_was_spent_before_it_was_set(team, costly, 
     made, spent = calls_until_spent(team)
 
     assert made == 38
-    assert "40,000 of 40,500 tokens" in str(spent)
+    assert "monthly budget has too little left" in str(spent)
     assert spent.retry_at == next_month(timezone.now())
     assert turns(team).filter(tallied=False).count() <= tallies.FOLD_AFTER
 
