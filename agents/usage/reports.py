@@ -35,7 +35,8 @@ class Totals:
     @classmethod
     def of(cls, parts: Iterable[Any]) -> "Totals":
         """The sum of other totals, or of rows with the same fields."""
-        return cls(*map(sum, zip(*map(_counts_of, parts), strict=True)))
+        sums: list[Any] = [sum(column) for column in zip(*map(_counts_of, parts), strict=True)]
+        return cls(*sums)
 
     @property
     def tokens(self) -> int:

@@ -89,7 +89,8 @@ class _Prices:
 
 def _caching(days: list[Any]) -> Saving:
     tokens = sum(row.cache_read_tokens for row in days)
-    dollars = sum(row.known_cache_saving for row in days) if any(row.cache_priced_calls for row in days) else None
+    priced = [row.known_cache_saving for row in days if row.cache_priced_calls]
+    dollars = sum(priced, Decimal(0)) if priced else None
     partly_priced = any(row.unpriced_cache_reads for row in days)
     return Saving("caching", "Prompt caching", tokens, "tokens", dollars, CACHING, partly_priced)
 

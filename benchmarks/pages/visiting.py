@@ -55,12 +55,12 @@ class Visitor:
     def time_everything(self, session):
         self.things |= {"session_id": session.pk, "key_session_id": session.pk, "before": session.last_seq // 2 + 1}
         self.things["file_id"] = things.attach(session, [things.Upload("notes.txt", b"Notes.")])[0].id
+        # First, since this makes one of each thing: an empty list takes a query less.
+        addresses = {name: self.address(name) for name, rule in ROUTES.items() if _reads(rule) and name not in LEFT_OUT}
         timings = {}
-        for name, rule in ROUTES.items():
-            is_read = rule.get if isinstance(rule, Page) else isinstance(rule, Api) and "GET" in rule.methods
-            if is_read and name not in LEFT_OUT:
-                for query in QUERIES.get(name, ("",)):
-                    timings[name + query] = self._time(self.request, "GET", self.address(name) + query)
+        for name, address in addresses.items():
+            for query in QUERIES.get(name, ("",)):
+                timings[name + query] = self._time(self.request, "GET", address + query)
         for command in COMMANDS:
             timings[f"retinue {command.format('ID')}"] = self._time(self._run, command.format(session.pk), repeats=2)
         self.things["key_session_id"] = things.key_session_id(self.owner)
@@ -117,6 +117,10 @@ def cookie_of(user):
 
 def p95(values):
     return statistics.quantiles(values, n=20, method="inclusive")[-1]
+
+
+def _reads(rule):
+    return rule.get if isinstance(rule, Page) else isinstance(rule, Api) and "GET" in rule.methods
 
 
 def _cpu_seconds():

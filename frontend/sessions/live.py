@@ -118,7 +118,8 @@ class LiveView:
         self, progress: Progress, changed: dict[Turn | Step, Turn], actor: Actor, steers: bool
     ) -> tuple[str, dict[str, str], frozenset[tree.Branch]]:
         """The changed parts and children as HTML, every region by name, and the children as they now stand."""
-        context = page_context(actor, progress.session, self._transcript, progress.unread) | {"can_steer": steers}
+        context = page_context(actor, progress.session, self._transcript, progress.unread)
+        context["can_steer"] = steers
         html: list[str] = [
             render_to_string("sessions/turn.html", context | {"turn": part})
             if isinstance(part, Turn)

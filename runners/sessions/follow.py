@@ -102,7 +102,7 @@ async def _progress(actor: Actor, session: Session, after: int, cause: Hashable)
     """Followers that were woken by the same cause share one reading. Access is checked for each, after it."""
     reading = (session.pk, after, cause)
     found = await in_thread_once(reading, _read, session.team_id, session.pk, after)
-    current = found and await in_thread(refreshed, actor)
+    current = await in_thread(refreshed, actor)
     return Progress(current, *found, reading) if found and current else None
 
 

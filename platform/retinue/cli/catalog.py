@@ -10,7 +10,7 @@ from retinue.client.terminal import safe_line
 
 
 def listed(kind: str) -> list[Row]:
-    return [*with_client(lambda client: client.rows(f"/{kind}s"))]
+    return [*with_client(lambda client: client.rows(f"/{kind}s", limit=1000))]
 
 
 def matching(rows: Sequence[Row], name: str, *keys: str) -> list[Row]:

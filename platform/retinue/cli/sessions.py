@@ -48,7 +48,7 @@ def show(session_id: SessionId, as_json: AsJson = False) -> None:
 @app.command()
 def events(session_id: SessionId, as_json: AsJson = False) -> None:
     """List a session's events."""
-    rows = with_client(lambda client: client.rows(_path(session_id, "/events")))
+    rows = with_client(lambda client: client.rows(_path(session_id, "/events"), limit=1000))
     if as_json:
         print_json(rows)
         return
