@@ -30,7 +30,7 @@ SHARED = {
     "runners.Runner", "teams.AuthenticatorSecret", "teams.Installation", "teams.User",
 }  # fmt: skip
 # These name a deleted session by its id alone.
-OUTLIVE_SESSIONS = {"agents.UsageRecord", "agents.Tally", "teams.AuditEntry"}
+OUTLIVE_SESSIONS = {"agents.UsageRecord", "agents.UsageDay", "agents.Tally", "teams.AuditEntry"}
 
 
 def goes_with(model, owner, seen=()):
