@@ -144,7 +144,7 @@ def test_an_admin_scans_imports_calls_refreshes_and_removes(installation, github
     page.goto(installation.url + url("session-list"))
     task = page.get_by_label("Task", exact=True)
     task.press_sequentially("/li")
-    expect(page.get_by_role("option")).to_contain_text("/lint")
+    expect(page.get_by_role("listbox").get_by_role("option")).to_contain_text("/lint")
     assert_accessible(page)
     task.press("Enter")
     expect(task).to_have_value("/lint ")

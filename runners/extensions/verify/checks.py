@@ -29,6 +29,7 @@ class Check:
     name: str
     command: str
     is_listed: bool = False  # in the repository's settings
+    is_missing: bool = False  # its program is not installed
 
     @property
     def is_syntax(self) -> bool:
@@ -53,6 +54,7 @@ class Run:
 class _Found(BaseModel):
     syntax: dict[str, str]
     commands: list[str]
+    missing: list[str]
 
 
 def discover(session: SessionView, listing: Listing) -> list[Check]:
@@ -64,6 +66,7 @@ def discover(session: SessionView, listing: Listing) -> list[Check]:
     return [
         *(Check(name, command) for name, command in found.syntax.items()),
         *(Check(each, each) for each in found.commands),
+        *(Check(each, each, is_missing=True) for each in found.missing),
     ]
 
 

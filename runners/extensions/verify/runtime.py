@@ -126,8 +126,8 @@ class Verify(Extension):
         self, wanted: Sequence[Check], answer: str, saved: Checkpoint, base: str, *, may_send_back: bool
     ) -> SendBack | Wait | None:
         old: list[tuple[Check, Run]] = []
-        unusable = []
-        for check in wanted:
+        unusable = [check.name for check in wanted if check.is_missing]
+        for check in (each for each in wanted if not each.is_missing):
             if not check.is_syntax:
                 self._show(f"Running {check.name}")
             run = checks.run(self.session, check, seconds=self.settings.minutes * 60)

@@ -19,14 +19,20 @@ _NODE_RUNNERS = {"pnpm-lock.yaml": "pnpm", "yarn.lock": "yarn", "bun.lock": "bun
 
 
 def discover(changed: list[str]) -> str:
-    """JSON: the syntax checks by name, and the commands that check types and run tests."""
+    """JSON: the syntax checks by name, the commands that check types and run tests, and those missing."""
     venv = next((f"{name}/bin/" for name in (".venv", "venv") if Path(name, "bin/python").exists()), "")
     python = f"{venv}python" if venv else "python3"
     own = [*types(venv), *tests(venv, python)]
-    if "test" in targets() and not any(kind == "tests" for kind, _ in own):
-        own.append(("tests", "make test"))
-    commands = [command for _, command in own if shutil.which(command.split()[0])]
-    return json.dumps({"syntax": dict(syntax(changed, python)), "commands": commands})
+    if "test" in targets() and not any(kind == "tests" and installed(command) for kind, command in own):
+        own = [*types(venv), ("tests", "make test")]
+    commands = [command for _, command in own if installed(command)]
+    # Types alone must not pass for verified where there are tests that cannot run.
+    missing = [command for kind, command in own if kind == "tests" and command not in commands] if commands else []
+    return json.dumps({"syntax": dict(syntax(changed, python)), "commands": commands, "missing": missing})
+
+
+def installed(command: str) -> bool:
+    return bool(shutil.which(command.split()[0]))
 
 
 def syntax(changed: list[str], python: str) -> Iterator[tuple[str, str]]:
@@ -65,10 +71,10 @@ def tests(venv: str, python: str) -> Iterator[tuple[str, str]]:
         wants_pytest = "pytest" in text("pyproject.toml", "setup.cfg", "tox.ini") or Path("pytest.ini").exists()
         if Path("manage.py").exists() and not wants_pytest:
             yield "tests", f"{python} manage.py test"
-        elif shutil.which(f"{venv}pytest"):
-            yield "tests", f"{venv}pytest -q"
         # With nothing to run, unittest would succeed.
-        elif not wants_pytest and first.name.startswith("test") and "TestCase" in text(str(first)):
+        elif shutil.which(f"{venv}pytest") or wants_pytest or not is_unittest(first):
+            yield "tests", f"{venv}pytest -q"
+        else:
             is_found = all((folder / "__init__.py").exists() for folder in first.parents[:-1])
             start = "" if is_found else f" discover -s {shlex.quote(str(first.parent))}"
             yield "tests", f"{python} -m unittest{start}"
@@ -82,6 +88,10 @@ def tests(venv: str, python: str) -> Iterator[tuple[str, str]]:
     ):
         if Path(marker).exists():
             yield "tests", command
+
+
+def is_unittest(file: Path) -> bool:
+    return file.name.startswith("test") and "TestCase" in text(str(file))
 
 
 def text(*files: str) -> str:

@@ -187,3 +187,14 @@ def test_a_call_that_changes_nothing_sets_off_no_check(model, worker, api, shop)
     api.message(session, "Any jobs?")
 
     assert (api.wait(session)["result"], len(records(api, session, "check.finished"))) == ("None.", 1)
+
+
+def test_types_alone_do_not_verify_a_project_whose_tests_cannot_run(model, worker, api):
+    compiler = "mkdir -p node_modules/.bin; ln -s /bin/true node_modules/.bin/tsc; echo {} > tsconfig.json"
+    model.script("go", call("bash", command=f"{compiler}; touch gradlew"))
+
+    session = api.run("go")
+
+    assert [each["exit_code"] for each in records(api, session["id"], "check.finished")] == [0]
+    assert session["verification"] == "not_checked"
+    assert "./gradlew test cannot run" in records(api, session["id"], "verify.verdict")[-1]["note"]

@@ -56,8 +56,8 @@ async def status(chat: Chat, rest: str) -> None:
             "Session": chat.client.page_of(session.id),
             "Status": session.status + (f" for {session.waiting_for}" if session.waiting_for else ""),
             "Context": f"{session.context_tokens:,} of {session.context_window:,} tokens",
-            "Cost": cost_of(session),
-            "Verification": session.verification or "",
+            "Cost": cost_of(session).removeprefix("cost "),
+            "Verification": (session.verification or "").replace("_", " "),
         }
     _show_rows(chat, ((name, value) for name, value in rows.items() if value))
 
