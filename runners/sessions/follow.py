@@ -17,6 +17,8 @@ from teams.access import Actor, refreshed
 # Hints can be lost and keys expire unannounced, so the database is also read on a timer.
 POLL_SECONDS = 5
 RECAP_SECONDS = 1
+# Events come in bursts. Within one, access is read again only if a change to it is announced.
+BURST_SECONDS = 0.5
 
 
 @dataclass(frozen=True)
@@ -83,7 +85,14 @@ async def follow(
     deltas_in = _WholeReply().deltas_in if whole_replies else _deltas_in
     async with feed.subscribe(session.topic, feed.access_topic(session.team_id)) as next_hint:
         cause: Hashable = object()
-        while progress := await _progress(actor, session, after, cause):
+        checked_until = 0.0
+        # Followers that were woken by the same cause share one reading.
+        while found := await in_thread_once(reading := (session.pk, after, cause), _read, session, after):
+            if time.monotonic() >= checked_until:
+                if not (current := await in_thread(refreshed, actor)):
+                    return
+                actor, checked_until = current, time.monotonic() + BURST_SECONDS
+            progress = Progress(actor, *found, reading)
             yield progress
             if len(progress.events) == log.PAGE_SIZE:
                 after = progress.events[-1].seq
@@ -96,14 +105,8 @@ async def follow(
                     for delta in deltas_in(hint):
                         yield delta
             cause = ("hint", hint["serial"]) if hint else ("timer", deadline)
-
-
-async def _progress(actor: Actor, session: Session, after: int, cause: Hashable) -> Progress | None:
-    """Followers that were woken by the same cause share one reading. Access is checked for each, after it."""
-    reading = (session.pk, after, cause)
-    found = await in_thread_once(reading, _read, session.team_id, session.pk, after)
-    current = await in_thread(refreshed, actor)
-    return Progress(current, *found, reading) if found and current else None
+            if not hint or hint["type"] == "access":
+                checked_until = 0
 
 
 async def _hint_before(deadline: float, next_hint: Callable[[], Awaitable[feed.Hint]]) -> feed.Hint | None:
@@ -113,8 +116,8 @@ async def _hint_before(deadline: float, next_hint: Callable[[], Awaitable[feed.H
     return None
 
 
-def _read(team_id: int, session_id: str, after: int) -> tuple[Session, list[Event], list[UserSaid]] | None:
-    session = Session.objects.of(team_id).filter(pk=session_id).first()
+def _read(followed: Session, after: int) -> tuple[Session, list[Event], list[UserSaid]] | None:
+    session = Session.objects.of(followed.team_id).filter(pk=followed.pk).first()
     if session is None:
         return None
     # Only up to the row that was read, so that status and events agree.
