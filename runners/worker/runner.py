@@ -60,7 +60,7 @@ class LocalRunner:
         timer.every(0.25, self._interrupt_ended_runs)
         timer.every(0.5, self._start_due_sessions)
         timer.every(0.5, self._stop_what_the_cancelled_left)
-        timer.every(settings.RETINUE_LEASE_SECONDS / 5, self._beat)
+        timer.every(settings.RETINUE_LEASE_SECONDS / 5, self._beat, urgent=True)
         timer.every(30, self._discard_stray_workspaces)
         timer.every(2, self.keeper.save_due)
         timer.every(3600, self.remove_idle_workspaces)

@@ -3,6 +3,7 @@
 import logging
 import threading
 from collections.abc import Callable
+from typing import Any
 
 from django.db import DatabaseError, close_old_connections, connection
 
@@ -14,9 +15,12 @@ class Timer:
         self._stopped = threading.Event()
         self._threads: list[threading.Thread] = []
 
-    def every(self, seconds: float, job: Callable[[], object]) -> None:
-        """Run `job` on a thread of its own, so that a slow job delays no other."""
-        thread = threading.Thread(target=self._repeat, args=(seconds, job), name=job.__name__, daemon=True)
+    def every(self, seconds: float, job: Callable[[], object], *, urgent: bool = False) -> None:
+        """Run `job` on a thread of its own, so that a slow job delays no other.
+
+        An `urgent` one has a database connection of its own too, and never queues behind sessions for the pool's.
+        """
+        thread = threading.Thread(target=self._repeat, args=(seconds, job, urgent), name=job.__name__, daemon=True)
         self._threads.append(thread)
         thread.start()
 
@@ -25,7 +29,10 @@ class Timer:
         for thread in self._threads:
             thread.join(timeout=5)
 
-    def _repeat(self, seconds: float, job: Callable[[], object]) -> None:
+    def _repeat(self, seconds: float, job: Callable[[], object], urgent: bool) -> None:
+        if urgent:
+            shared = connection.settings_dict
+            connection.settings_dict = shared | {"CONN_MAX_AGE": None, "OPTIONS": _without_pool(shared["OPTIONS"])}
         # A rare job gets its first turn early, or a worker that is restarted often would never reach it.
         pause = min(seconds, 60)
         while not self._stopped.wait(pause):
@@ -39,3 +46,7 @@ class Timer:
             finally:
                 close_old_connections()
         connection.close()
+
+
+def _without_pool(options: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in options.items() if name != "pool"}

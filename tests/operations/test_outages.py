@@ -9,6 +9,7 @@ import pytest
 from django.db import connection
 
 from runners.worker.contact import Contact
+from runners.worker.models import Runner
 from tests.fixtures.server import RETINUE, needs_postgresql
 from tests.fixtures.sessions import TeamApi, eventually
 from tests.servers.model import call, held, say
@@ -23,6 +24,17 @@ def test_no_request_fails_on_a_connection_that_the_database_has_closed(api):
         assert admin.execute(ending, [connection.settings_dict["NAME"]]).fetchall()
 
     assert [api.get("/sessions").status_code for _ in range(3)] == [200] * 3
+
+
+@needs_postgresql
+def test_a_runner_beats_while_every_pooled_connection_is_taken(worker):
+    before, pool = Runner.objects.get().seen_at, connection.pool
+    taken = [pool.getconn() for _ in range(pool.max_size - 1)]
+    try:
+        eventually(lambda: Runner.objects.get().seen_at > before, seconds=5)
+    finally:
+        for each in taken:
+            pool.putconn(each)
 
 
 def test_a_runner_that_was_cut_off_gives_the_others_a_lease_to_come_back(monkeypatch, settings):
