@@ -25,8 +25,9 @@ and what remains. Be brief, and never claim a result that you did not see."""
 
 UNATTENDED = "Nobody is watching this session, so no question will be answered."
 NO_TOOLS = "You have no tools in this session. If the task needs them, say so; do not pretend to have done it."
+_EMPTY: tuple[object, ...] = ("", 0, [], None)
 _OBVIOUS = [
-    *(("default", empty) for empty in ("", 0, [], None)),
+    *(("default", empty) for empty in _EMPTY),
     *((bound, least) for bound in ("minimum", "exclusiveMinimum", "minLength", "minItems") for least in (0, 1)),
 ]
 

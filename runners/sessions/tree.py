@@ -88,7 +88,9 @@ def _rows_below(sessions: list[Session]) -> list[dict[str, Any]]:
 
 def _branch_rows(team_id: int, root_ids: Collection[str]) -> QuerySet[Session, Any]:
     children = Session.objects.of(team_id).filter(root_id__in=root_ids, depth__gt=0).order_by("created_at")
-    return children.values("parent_id", *_COLUMNS, excerpt=Left(Coalesce("error", "result"), EXCERPT_LENGTH))
+    excerpt = Left(Coalesce("error", "result"), EXCERPT_LENGTH)
+    rows: QuerySet[Session, Any] = children.values("parent_id", *_COLUMNS, excerpt=excerpt)
+    return rows
 
 
 def total_cost(own: Decimal | None, branches: Collection[Branch]) -> Decimal | None:

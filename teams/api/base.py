@@ -1,8 +1,9 @@
+from collections.abc import Sequence
 from typing import Any, ClassVar, cast
 
 from django.db.models import QuerySet
 from rest_framework.exceptions import ParseError
-from rest_framework.parsers import JSONParser
+from rest_framework.parsers import BaseParser, JSONParser
 from rest_framework.permissions import SAFE_METHODS
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -25,7 +26,7 @@ class TeamApiView(APIView):
     authentication_classes = [BearerAuthentication]
     permission_classes = []
     throttle_classes = [KeyRateThrottle]
-    parser_classes = [JSONParser]
+    parser_classes: Sequence[type[BaseParser]] = [JSONParser]
     pagination_class = CursorPagination
 
     permission: ClassVar[Permission]

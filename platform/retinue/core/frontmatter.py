@@ -79,6 +79,7 @@ def _yaml_pairs(source: str) -> Iterator[tuple[str, str]]:
     texts = []
     depth, start = 0, 0
     for event in events:
+        assert event.start_mark and event.end_mark  # noqa: PT018
         if depth == 0:
             start = event.start_mark.index
         depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)

@@ -116,13 +116,14 @@ class Git:
         with tempfile.TemporaryFile() as source:
             source.write(stdin)
             source.seek(0)
-            handle = GitPython(self.folder).execute(  # type: ignore[call-overload]
+            handle = GitPython(self.folder).execute(
                 ["env", *unset, "git", *arguments],
                 istream=source,
                 env=environment,
                 as_process=True,
                 start_new_session=True,
             )
+        assert handle.proc
         with handle.proc as process:
             try:
                 yield process
