@@ -47,8 +47,12 @@ def check_live_feed(report, running, people, deadline):
     """Stored events would arrive by polling too, but a reply's deltas come only through Redis."""
     for person in people:
         person.deltas = 0
-        person.say("Once more")
-    settle(running, people, deadline)
+    # A stream skips the deltas of a reply that is stored before it gets to them, so one miss proves nothing.
+    for attempt in range(4):
+        for person in people:
+            if not person.deltas:
+                person.say(f"Once more, {attempt}:")
+        settle(running, people, deadline)
     live = sum(each.deltas > 0 for each in people)
     report.figure("Streams that are live again", f"{live} of {len(people)}", ok=live == len(people))
 
