@@ -30,19 +30,22 @@ def _forget_rate_limits():
 
 
 def pytest_collection_modifyitems(config, items):
-    """The run on PostgreSQL leaves out the tests that reach no database, which the run on SQLite has covered."""
+    """The run on PostgreSQL leaves out what the database cannot affect, which the run on SQLite has covered."""
     if "TEST_DATABASE_URL" in os.environ:
-        elsewhere = [item for item in items if not _reaches_a_database(item)]
-        config.hook.pytest_deselected(items=elsewhere)
-        items[:] = filter(_reaches_a_database, items)
+        config.hook.pytest_deselected(items=[item for item in items if not _depends_on_the_database(item)])
+        items[:] = filter(_depends_on_the_database, items)
 
 
-def _reaches_a_database(item):
+def _depends_on_the_database(item):
     from tests.fixtures.server import needs_postgresql
 
     marks = list(item.iter_markers())
-    return (
-        needs_postgresql.mark in marks
-        or any(mark.name == "django_db" for mark in marks)
-        or {"db", "transactional_db", "_migrated"} & set(item.fixturenames)
+    if needs_postgresql.mark in marks:
+        return True
+    # Clients only repeat requests that other tests make. The transcript stays, since Redis carries its live feed.
+    is_client = "_chromium" in item.fixturenames or item.nodeid.startswith("tests/client/")
+    if is_client and not item.nodeid.startswith("tests/frontend/sessions/"):
+        return False
+    return any(mark.name == "django_db" for mark in marks) or {"db", "transactional_db", "_migrated"} & set(
+        item.fixturenames
     )

@@ -40,7 +40,8 @@ def test_from_a_failing_test_through_review_to_a_pull_request(api, model, github
         call("bash", command=CHECK),
         call("edit", path="cart.py", old_text="max(prices)", new_text="0 + sum(prices)"),
         say("It adds now."),
-        call("edit", path="cart.py", old_text="0 + ", new_text=""),
+        # Not back to the first length: within one second, Python would take its compiled copy for current.
+        call("edit", path="cart.py", old_text="0 + sum(prices)", new_text="sum(list(prices))"),
         call("bash", command=CHECK),
         call("publish", title="Add prices up", body="It took the largest."),
     )
@@ -67,7 +68,7 @@ def test_from_a_failing_test_through_review_to_a_pull_request(api, model, github
         f"`{CHECK}` exited with 0",
         "Cost",
     ):
-        assert fact in pull["body"]
+        assert fact in pull["body"], pull["body"]
     assert github.git(SHOP, "log", "--format=%s", f"main..{published['branch']}") == "Add prices up\nFix the total"
     assert (branches(github), github.git(SHOP, "rev-parse", "main")) == (["main", published["branch"]], main)
     assert passes_its_test(github, published["branch"], tmp_path / "clone")
