@@ -5,6 +5,7 @@ import os
 import shutil
 import socket
 import subprocess
+import tempfile
 from collections.abc import Sequence
 from contextlib import ExitStack
 from functools import cache
@@ -42,8 +43,8 @@ def launch(layout: Layout, limits: Limits, handover: int) -> tuple[subprocess.Po
     with ExitStack() as stack:
         generated = {}
         for path, content in paths.generated_files().items():
-            generated[path] = descriptor = os.memfd_create("file")
-            stack.callback(os.close, descriptor)
+            # Not `os.memfd_create`, which conda's builds of Python lack.
+            generated[path] = descriptor = stack.enter_context(tempfile.TemporaryFile()).fileno()
             os.pwrite(descriptor, content.encode(), 0)
         command = _command(layout, limits, generated)
         ours, theirs = socket.socketpair()
