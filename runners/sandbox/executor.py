@@ -26,6 +26,16 @@ LINGER_SECONDS = 0.05
 JOB_MARK = 10
 
 
+def nameless_file() -> int:
+    if hasattr(os, "memfd_create"):
+        return os.memfd_create("stdin")
+    # Conda's builds of Python lack that. This is second best, since a command can fill the folder.
+    path = f"/dev/shm/.{os.urandom(8).hex()}"
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    os.unlink(path)  # noqa: PTH108
+    return descriptor
+
+
 class Job:
     def __init__(self, number: int, pid: int, pipe: int, timeout: float, max_output: int) -> None:
         self.number = number
@@ -158,7 +168,7 @@ class Executor:
             source, inlet = os.pipe()
             os.set_blocking(inlet, False)
         else:
-            source, inlet = os.memfd_create("stdin"), None
+            source, inlet = nameless_file(), None
             os.pwrite(source, stdin, 0)
         pipe, sink = os.pipe()
         largest_file = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
@@ -170,7 +180,7 @@ class Executor:
                 argv,
                 self.environment,
                 file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in ((source, 0), (sink, 1), (sink, 2))],
-                setsid=True,
+                setpgroup=0,
                 setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGHUP, _signal.SIGQUIT),
             )
         except (OSError, ValueError) as error:
