@@ -20,7 +20,7 @@ class Link:
     url: str
     current: bool
     icon: str = ""
-    tabs: tuple["Link", ...] = ()
+    tabs: tuple[Link, ...] = ()
 
 
 class Shell:

@@ -82,7 +82,7 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
     """Put a service's refusal on the bound form and go on after the block. 403 and 404 stay error pages."""
     try:
         yield
-    except (Forbidden, NotFound):
+    except Forbidden, NotFound:
         raise
     except Refusal as refusal:
         form.add_error(refusal.attr if refusal.attr in form.fields else None, refusal.detail)
@@ -91,11 +91,11 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
             form.add_error(field if field in form.fields else None, ValidationError(errors))
 
 
-def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> "Page[Any]":
+def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 
 
-def open_ended_page_of(request: HttpRequest, rows: "QuerySet[Any]") -> "Page[Any]":
+def open_ended_page_of(request: HttpRequest, rows: QuerySet[Any]) -> Page[Any]:
     """For rows that are too many to count on every visit. Counting stops just past the page."""
     try:
         number = min(max(int(request.GET.get("page", "")), 1), 10**9)

@@ -10,10 +10,20 @@ require_linux() {
   scripts/make-env && docker compose up"
 }
 
-# Prints a Python that is new enough and can make a virtual environment with pip in it.
+# Exactly this version, because the locked packages have no builds for later ones.
+read -r python_version <.python-version
+python_advice="Retinue needs Python $python_version, with its venv module. Install it, for example with
+  uv python install $python_version
+or name one that is not on the PATH:
+  PYTHON=/path/to/python$python_version $0"
+
+is_our_python() {
+  "$1" -c "import ensurepip, sys, venv; sys.exit(not sys.version.startswith('$python_version.'))" 2>/dev/null
+}
+
 find_python() {
-  for candidate in ${PYTHON:-python3 python3.13 python3.12 python3.11 python3.14}; do
-    if "$candidate" -c 'import ensurepip, sys, venv; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+  for candidate in "${PYTHON:-python$python_version}" "${PYTHON:-python3}"; do
+    if is_our_python "$candidate"; then
       command -v "$candidate"
       return
     fi
@@ -21,9 +31,14 @@ find_python() {
   return 1
 }
 
+# pip comes last into a new environment, so one without it was left half made.
+venv_is_usable() {
+  [ -x .venv/bin/python ] && [ -d ".venv/lib/python$python_version" ] && { [ -e .venv/bin/pip ] || [ -e .venv/bin/retinue ]; }
+}
+
 is_present() {
   case $1 in
-    python) [ -x .venv/bin/python ] || find_python >/dev/null ;;
+    python) venv_is_usable || find_python >/dev/null ;;
     bubblewrap) on_path bwrap ;;
     chromium) on_path chromium || on_path chromium-browser || on_path google-chrome ;;
     postgresql) on_path initdb || ls /usr/lib/postgresql/*/bin/initdb >/dev/null 2>&1 ;;
@@ -34,9 +49,9 @@ is_present() {
 
 package_for() {
   case $1:$2 in
-    apt-get:python) echo python3-venv ;;
-    dnf:python) echo python3.12 ;;
-    zypper:python) echo python311 ;;
+    apt-get:python) echo "python$python_version-venv" ;;
+    dnf:python) echo "python$python_version" ;;
+    zypper:python) echo "python${python_version%.*}${python_version#*.}" ;;
     apk:python) echo python3 ;;
     apk:setpriv) echo setpriv ;;
     *:setpriv) echo util-linux ;;
@@ -74,7 +89,9 @@ ensure_programs() {
     as_root=sudo
   fi
   say "Missing:$missing. Installing with${as_root:+ $as_root}: $install"
-  $as_root sh -c "$install" >&2 || fail "The installation failed. Run this as root, then try again:
+  $as_root sh -c "$install" >&2 && return
+  case $missing in *python*) is_present python || fail "$python_advice" ;; esac
+  fail "The installation failed. Run this as root, then try again:
   $install"
 }
 
@@ -87,10 +104,9 @@ ensure_venv() {
   (
     # Another run may be installing too.
     flock 9
-    # pip comes last into a new environment, so one without it was left half made.
-    if [ ! -x .venv/bin/python ] || { [ ! -e .venv/bin/pip ] && [ ! -e .venv/bin/retinue ]; }; then
-      python=$(find_python) || fail "Retinue needs Python 3.11 or later, with its venv module. Install one and name it:
-  PYTHON=/path/to/python3 $0"
+    if ! venv_is_usable; then
+      python=$(find_python) || fail "$python_advice"
+      [ ! -e .venv/bin/retinue ] || say "Making .venv anew on Python $python_version. Install your own extensions in it again."
       "$python" -m venv --clear .venv
     fi
     [ "$(cat "$stamp" 2>/dev/null)" != "$wanted" ] || exit 0

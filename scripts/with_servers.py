@@ -32,7 +32,7 @@ class Server:
         self._command = ["setpriv", "--pdeathsig", stop.name.removeprefix("SIG"), *argv]
         self._address, self._ready, self._stop, self._options = address, ready, stop, options
 
-    def __enter__(self) -> "Server":
+    def __enter__(self) -> Server:
         for _ in range(ATTEMPTS - 1):
             self._port = free_port()
             with suppress(ChildProcessError):
@@ -47,7 +47,7 @@ class Server:
     def url(self) -> str:
         return self._address.format(port=self._port)
 
-    def start(self) -> "Server":
+    def start(self) -> Server:
         command = [*self._command, str(self._port)]
         with tempfile.NamedTemporaryFile() as log:
             self._process = subprocess.Popen(command, stdout=log, stderr=log, start_new_session=True, **self._options)

@@ -3,7 +3,6 @@
 import hashlib
 from collections.abc import Iterable, Iterator
 from datetime import timedelta
-from typing import TypeVar
 
 from django.db import transaction
 from django.db.models import Exists, ManyToOneRel, OuterRef, QuerySet
@@ -11,8 +10,6 @@ from django.utils import timezone
 
 from retinue.core.errors import NotFound
 from teams.models import StoredFile
-
-T = TypeVar("T")
 
 # A file is spared for this long after it was stored. Storing it again renews it once half has passed,
 # so a caller always has that half to save the row that refers to it.
@@ -86,5 +83,5 @@ def _renew(files: QuerySet[StoredFile]) -> None:
     files.filter(pk__in=locked).update(stored_at=timezone.now())
 
 
-def _batches(items: list[T]) -> Iterator[list[T]]:
+def _batches[T](items: list[T]) -> Iterator[list[T]]:
     return (items[start : start + _BATCH] for start in range(0, len(items), _BATCH))

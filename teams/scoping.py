@@ -1,17 +1,15 @@
 """Managers that make a query without its tenant an error rather than a leak."""
 
-from typing import ClassVar, Self, TypeVar
+from typing import ClassVar, Self
 
 from django.db import models
-
-M = TypeVar("M", bound=models.Model)
 
 
 class UnscopedQuery(RuntimeError):
     pass
 
 
-class ScopedManager(models.Manager[M]):
+class ScopedManager[M: models.Model](models.Manager[M]):
     """Gives rows only through `of`. Declare `unscoped = models.Manager()` before it, for Django's own queries."""
 
     def __init__(self, field: str = "team_id") -> None:

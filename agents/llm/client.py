@@ -42,14 +42,14 @@ def preload(wire: Wire) -> None:
 
 
 @lru_cache(maxsize=256)
-def _connector(wire: Wire, provider: str, model: str, base_url: str) -> "Connector":
+def _connector(wire: Wire, provider: str, model: str, base_url: str) -> Connector:
     # The libraries import lazily and in cycles, which threads working side by side can trip over.
     with _importing:
         return _connector_class(wire)(provider, model, base_url)
 
 
 @cache
-def _connector_class(wire: Wire) -> "type[Connector]":
+def _connector_class(wire: Wire) -> type[Connector]:
     os.environ["PYDANTIC_AI_NO_VERSION_CHECK"] = "1"
     import_module("agents.llm.exchange")
     connector_class: type[Connector] = import_module(f"agents.llm.wires.{wire}").CONNECTOR

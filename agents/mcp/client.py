@@ -7,7 +7,7 @@ import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from mcp import Client, MCPError
@@ -27,7 +27,6 @@ from retinue.core.text import storable
 
 logger = logging.getLogger(__name__)
 
-T = TypeVar("T")
 
 CONNECT_SECONDS = 30
 CALL_SECONDS = 300
@@ -121,7 +120,7 @@ def _connection(server: McpServer, transport: Transport) -> Client:
     )
 
 
-def _run(
+def _run[T](
     work: Callable[[], Awaitable[T]],
     server: McpServer,
     transport: Transport,

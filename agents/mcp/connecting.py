@@ -82,7 +82,7 @@ def _reach(actor: Actor, server_id: str) -> tuple[McpServer, Transport]:
     return server_get(actor=actor, server_id=server_id), Transport(admit)
 
 
-def _store_tools(server: McpServer, listed: "list[Tool]") -> None:
+def _store_tools(server: McpServer, listed: list[Tool]) -> None:
     rows = {
         storable(tool.name): McpTool(
             team_id=server.team_id,

@@ -123,7 +123,7 @@ def _address(typed: str, sign_in: SignIn) -> tuple[str, str]:
         host = canonical(url.host)
         if url.scheme not in ("http", "https") or len(typed) > MAX_URL_LENGTH or (url.port or 0) > 65535:
             raise ValueError
-    except (ValueError, httpx2.InvalidURL):
+    except ValueError, httpx2.InvalidURL:
         raise Invalid("Give an address such as https://example.com/mcp. Commands are not run.", attr="url") from None
     if url.userinfo:
         raise Invalid("Leave the name and password out of the address.", attr="url")

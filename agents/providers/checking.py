@@ -42,7 +42,7 @@ def clean_address(provider: Provider, address: str) -> str:
         address = api_url(provider, address)
         parts, url = urlsplit(address), httpx2.URL(address)
         valid = url.scheme in ("http", "https") and bool(url.host) and parts.port != 0 and " " not in address
-    except (ValueError, httpx2.InvalidURL):
+    except ValueError, httpx2.InvalidURL:
         valid = False
     if not valid or len(address) > URL_LENGTH:
         raise Invalid("Enter an address that begins with https:// or http://.", attr="address")

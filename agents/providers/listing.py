@@ -46,7 +46,7 @@ def list_models(account: Account) -> list[ModelInfo]:
         return eventloop.run(asyncio.wait_for(read(account), SECONDS))
     except PrivateAddress as refusal:
         failure = ListingFailed(refusal.detail)
-    except (httpx2.HTTPError, httpx2.InvalidURL, TimeoutError):
+    except httpx2.HTTPError, httpx2.InvalidURL, TimeoutError:
         failure = ListingFailed(
             f"Nothing answers at {account.base_url}. Check the address, and that it is running.", transient=True
         )

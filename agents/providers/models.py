@@ -14,7 +14,7 @@ REF_LENGTH = PROVIDER_LENGTH + 1 + NAME_LENGTH
 URL_LENGTH = 500
 
 
-def _dollar_limit() -> "models.DecimalField[Any, Any]":
+def _dollar_limit() -> models.DecimalField[Any, Any]:
     return models.DecimalField(max_digits=15, decimal_places=6, null=True, blank=True)
 
 

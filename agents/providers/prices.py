@@ -52,7 +52,7 @@ def published_price(provider: Provider, name: str, *, input_tokens: int, at: dat
     )
 
 
-def _rate(rate: "Decimal | types.TieredPrices", input_tokens: int) -> Decimal:
+def _rate(rate: Decimal | types.TieredPrices, input_tokens: int) -> Decimal:
     if isinstance(rate, Decimal):
         return rate
     return next((tier.price for tier in reversed(rate.tiers) if input_tokens > tier.start), rate.base)
@@ -63,7 +63,7 @@ def _dollars(millionths: Decimal) -> Decimal:
 
 
 @lru_cache(maxsize=4096)
-def _entry(source: str, name: str) -> "types.ModelInfo | None":
+def _entry(source: str, name: str) -> types.ModelInfo | None:
     if not source:
         return None
     # Loading the data takes half a second and 20 MB, which an installation on local models never pays.

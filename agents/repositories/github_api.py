@@ -1,7 +1,7 @@
 """The few calls that Retinue makes to GitHub's REST API."""
 
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 import httpx2
 from django.conf import settings
@@ -11,8 +11,6 @@ from retinue.core import eventloop, http
 from retinue.core.database import release_connection
 from retinue.core.errors import Refusal, Unprocessable, UpstreamFailure
 from retinue.core.text import storable
-
-T = TypeVar("T")
 
 
 class _Account(BaseModel):
@@ -70,7 +68,7 @@ class GitHubApi:
             raise _unavailable("could not be reached") from None
 
 
-def _read(reply: httpx2.Response, schema: TypeAdapter[T]) -> T:
+def _read[T](reply: httpx2.Response, schema: TypeAdapter[T]) -> T:
     if not reply.is_success:
         raise _refusal(reply)
     try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, fields
 from datetime import UTC, date, datetime
 from decimal import Decimal
 from operator import attrgetter
-from typing import Any, TypeVar
+from typing import Any
 
 from django.utils import timezone
 
@@ -14,8 +14,6 @@ from agents.usage.budgets import next_month
 from agents.usage.days import days_between
 from retinue.core.errors import Invalid
 from teams.access import Actor, Permission
-
-K = TypeVar("K")
 
 NO_PERSON = "API keys"
 ROOT_AGENT = "Root agent"
@@ -33,7 +31,7 @@ class Totals:
     estimated_calls: int = 0
 
     @classmethod
-    def of(cls, parts: Iterable[Any]) -> "Totals":
+    def of(cls, parts: Iterable[Any]) -> Totals:
         """The sum of other totals, or of rows with the same fields."""
         sums: list[Any] = [sum(column) for column in zip(*map(_counts_of, parts), strict=True)]
         return cls(*sums)
@@ -92,7 +90,7 @@ def usage_lines(*, actor: Actor, month: date) -> list[Line]:
     ]
 
 
-def summed(lines: Iterable[Line], by: Callable[[Line], K]) -> dict[K, Totals]:
+def summed[K](lines: Iterable[Line], by: Callable[[Line], K]) -> dict[K, Totals]:
     groups = defaultdict(list)
     for line in lines:
         groups[by(line)].append(line.totals)

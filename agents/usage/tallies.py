@@ -23,7 +23,7 @@ class Amount:
     tokens: int = 0
     cost: Decimal = Decimal(0)
 
-    def __add__(self, other: "Amount") -> "Amount":
+    def __add__(self, other: Amount) -> Amount:
         return Amount(self.tokens + other.tokens, self.cost + other.cost)
 
 

@@ -14,7 +14,8 @@ def table(runs: dict[str, list[Figures]]) -> str:
         rows.append([label, _number(ours), *(_beside(theirs, ours) for theirs in medians.values())])
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     return "\n".join(
-        f"| {' | '.join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:])])} |" for label, *cells in rows
+        f"| {' | '.join([label.ljust(widths[0]), *map(str.rjust, cells, widths[1:], strict=True)])} |"
+        for label, *cells in rows
     )
 
 

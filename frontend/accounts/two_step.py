@@ -23,7 +23,7 @@ class Adapter(DefaultMFAAdapter):  # type: ignore[misc]
     def decrypt(self, encrypted_text: str) -> str:
         try:
             return AuthenticatorSecret.objects.get(pk=int(encrypted_text)).unseal()
-        except (AuthenticatorSecret.DoesNotExist, Unreadable):
+        except AuthenticatorSecret.DoesNotExist, Unreadable:
             raise ValidationError(
                 "Your codes can no longer be checked. Ask the operator to run `retinue user two-step-off`."
             ) from None

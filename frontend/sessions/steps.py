@@ -61,7 +61,7 @@ class CallStep(Step):
         """Empty if the model wrote anything but a JSON object."""
         try:
             parsed = json.loads(storable(json.dumps(json.loads(self.data.arguments), ensure_ascii=False)))
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             return {}
         return parsed if isinstance(parsed, dict) else {}
 
@@ -79,7 +79,7 @@ class CallStep(Step):
         return PurePosixPath(self._text("path")).suffix.removeprefix(".")
 
     @cached_property
-    def change(self) -> "Change":
+    def change(self) -> Change:
         """What a call with `old_text` and `new_text`, or with `content`, does to its file."""
         old, new = self._text("old_text").splitlines(), (self._text("new_text") or self._text("content")).splitlines()
         if not old or max(len(old), len(new)) > MAX_COMPARED_LINES:

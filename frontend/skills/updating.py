@@ -40,7 +40,7 @@ def refresh(request: HttpRequest, actor: Actor, skill_id: str) -> HttpResponse:
     commit = request.POST.get("commit")
     try:
         outcome = skill_refresh(actor=actor, skill_id=skill_id, commit=commit, dry_run=not commit)
-    except (Forbidden, NotFound):
+    except Forbidden, NotFound:
         raise
     except Refusal as refusal:
         messages.error(request, f"The skill was not refreshed. {refusal.detail}")

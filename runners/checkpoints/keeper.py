@@ -110,7 +110,7 @@ class Keeper:
             stack.callback(self._open.remove, workspace)
             try:
                 yield workspace
-            except (LeaseLost, DatabaseError):
+            except LeaseLost, DatabaseError:
                 raise
             except Exception:
                 workspace.save()

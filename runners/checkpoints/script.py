@@ -48,7 +48,7 @@ def git(*arguments: str, stdin: bytes = b"", **variables: str) -> bytes:
     return done.stdout
 
 
-def start(*arguments: str) -> "subprocess.Popen[bytes]":
+def start(*arguments: str) -> subprocess.Popen[bytes]:
     pipe = subprocess.PIPE
     return subprocess.Popen(command(*arguments), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, env=ENVIRONMENT)
 

@@ -60,7 +60,7 @@ async def read_request(client: Peer) -> tuple[h11.Request, Target]:
         if not isinstance(request, h11.Request):
             raise ValueError
         return request, _target(request)
-    except (h11.RemoteProtocolError, ValueError):
+    except h11.RemoteProtocolError, ValueError:
         raise BadRequest("This is a proxy. It takes CONNECT host:port, or a request for an http:// URL.") from None
 
 

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import StrEnum
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 from pydantic import BaseModel
 
@@ -17,8 +17,6 @@ from runners.sessions.configuration import Configuration
 from runners.sessions.events import FileRef, Need, Recorded, RequestClosed, Rewrite
 from runners.sessions.states import Verification, WaitingFor
 
-Arguments = TypeVar("Arguments", bound=BaseModel)
-
 
 class Effect(StrEnum):
     READS = "reads"
@@ -29,9 +27,9 @@ class Effect(StrEnum):
 
 
 @dataclass(frozen=True)
-class Call(Generic[Arguments]):
+class Call[Arguments: BaseModel]:
     key: str  # starts with its session's id, is unique, and stays the same when the call is resumed
-    tool: "Tool[Arguments]"
+    tool: Tool[Arguments]
     arguments: Arguments
 
     @property
@@ -72,7 +70,7 @@ class SendBack:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Tool(Generic[Arguments]):
+class Tool[Arguments: BaseModel]:
     name: str
     description: str
     arguments: type[Arguments]
@@ -102,7 +100,7 @@ class Draft:
     request: Request
     overflowed: bool = False  # the provider refused the last attempt as too long
 
-    def with_messages(self, added: Sequence[Message]) -> "Draft":
+    def with_messages(self, added: Sequence[Message]) -> Draft:
         """For what a hook has just recorded, which this request should carry already."""
         return replace(self, request=replace(self.request, messages=(*self.request.messages, *added)))
 

@@ -132,7 +132,7 @@ def _run(call: Call[Any]) -> tuple[Result | Wait, float]:
     started = time.monotonic()
     try:
         outcome = call.tool.run(call)
-    except (Interrupted, LeaseLost, DatabaseError):
+    except Interrupted, LeaseLost, DatabaseError:
         raise
     except SandboxError as error:
         outcome = Result(str(error), is_error=True)

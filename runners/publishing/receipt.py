@@ -71,7 +71,7 @@ def _checks_run(root: Session, checks: Sequence[str]) -> dict[str, object]:
 def _command(arguments: str) -> str:
     try:
         return str(json.loads(arguments)["command"])
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return ""
 
 

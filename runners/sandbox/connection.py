@@ -125,7 +125,7 @@ class Connection(asyncio.Protocol):
                     self._executor = psutil.Process([*processes.descendants(self._process.pid)][-1])
                     self._take_listener()
                 self._waiting.pop(number).set_result(reply)
-        except (BadReply, psutil.Error):
+        except BadReply, psutil.Error:
             cast(asyncio.Transport, self._transport).abort()
 
     def _take_listener(self) -> None:

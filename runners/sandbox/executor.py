@@ -221,7 +221,7 @@ class Executor:
         else:
             try:
                 taken = os.write(job.input, data)
-            except (BlockingIOError, BrokenPipeError):
+            except BlockingIOError, BrokenPipeError:
                 taken = 0
             if taken < len(data):
                 reply(REFUSED, number, b"It is not reading its input, and took only the first %d bytes." % taken)

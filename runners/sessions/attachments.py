@@ -44,7 +44,7 @@ class Upload:
         return f"{sha256(self.content).hexdigest()} {self.name}"
 
 
-def read_uploads(files: Sequence["File[Any]"]) -> list[Upload]:
+def read_uploads(files: Sequence[File[Any]]) -> list[Upload]:
     """Check and read a request's files. It may scale images, so call it before a transaction."""
     if len(files) > MAX_FILES:
         raise Invalid(f"A message can have {MAX_FILES} files. Put them in an archive.", attr="files")

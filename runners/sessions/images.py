@@ -42,5 +42,5 @@ def fit_for_models(content: bytes, *, max_bytes: int = MAX_BYTES) -> bytes | Non
         flat.paste(copy, mask=copy if copy.mode == "RGBA" else None)
         flat.save(output := BytesIO(), "JPEG", quality=80)
         return output.getvalue()
-    except (OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError):
+    except OSError, ValueError, SyntaxError, EOFError, Image.DecompressionBombError:
         return None

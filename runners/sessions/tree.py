@@ -30,7 +30,7 @@ class Branch:
     model_reason: str
     cost: Decimal | None
     excerpt: str | None  # of its error, or else of its last answer
-    branches: tuple["Branch", ...]
+    branches: tuple[Branch, ...]
 
     @property
     def has_ended(self) -> bool:

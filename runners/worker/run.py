@@ -71,7 +71,7 @@ class Run:
             return Rest(Status.QUEUED)
         except (ExtensionMissing, WorkspaceFault) as fault:
             return Rest(Status.FAILED, error=str(fault))
-        except (LeaseLost, DatabaseError):
+        except LeaseLost, DatabaseError:
             raise
         except Exception:
             logger.exception("Session %s failed.", session.pk)

@@ -33,7 +33,7 @@ HANDOVER_SECONDS = 5
 class LocalRunner:
     """The caller holds the lock on the data folder. Queries here are unscoped because runners serve every team."""
 
-    current: "LocalRunner"
+    current: LocalRunner
 
     def __init__(self) -> None:
         self.id = _runner_id(settings.RETINUE_DATA_DIR / "runner-id")

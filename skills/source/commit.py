@@ -115,7 +115,7 @@ class Commit:
                 raise GitFailed("The host left out files that were asked for.")
         return wanted
 
-    def read(self, object_ids: Iterable[str]) -> Generator[tuple[str, bytes], None, None]:
+    def read(self, object_ids: Iterable[str]) -> Generator[tuple[str, bytes]]:
         """Yield downloaded files in the order asked, holding one at a time in memory."""
         wanted = list(object_ids)
         if not wanted:

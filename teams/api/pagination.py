@@ -16,10 +16,10 @@ class CursorPagination(pagination.CursorPagination):
     page_size_query_param = "limit"
     max_page_size = 1000
 
-    def paginate_queryset(self, queryset: Any, request: Request, view: "APIView | None" = None) -> Any:
+    def paginate_queryset(self, queryset: Any, request: Request, view: APIView | None = None) -> Any:
         try:
             return super().paginate_queryset(queryset, request, view)
-        except (exceptions.NotFound, ValidationError, ValueError, OverflowError):
+        except exceptions.NotFound, ValidationError, ValueError, OverflowError:
             if self.cursor_query_param not in request.query_params:
                 raise
             raise Invalid(

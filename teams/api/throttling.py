@@ -21,7 +21,7 @@ _WINDOW_SECONDS = 60
 class KeyRateThrottle(BaseThrottle):
     """One counter per key and minute. DRF's own throttles rewrite a list of every recent request each time."""
 
-    def allow_request(self, request: Request, view: "APIView") -> bool:
+    def allow_request(self, request: Request, view: APIView) -> bool:
         if not isinstance(request.auth, ApiKey | PersonalToken):
             return True
         # A person's tokens share one counter, since anyone can make more of them.

@@ -12,12 +12,14 @@ import pytest
 from tests.deployment import ROOT
 from tests.fixtures.server import Process, needs_postgresql
 
+PYTHON = (ROOT / ".python-version").read_text().strip()
+
 
 class Machine:
     def __init__(self, folder):
         self.project, self.bin, self.log = folder / "my project", folder / "bin", folder / "calls"
         shutil.copytree(ROOT / "scripts", self.project / "scripts")
-        for name in ("pyproject.toml", "requirements.txt"):
+        for name in ("pyproject.toml", "requirements.txt", ".python-version"):
             shutil.copy(ROOT / name, self.project)
         self.bin.mkdir()
         for name in ("sh", "cat", "cksum", "dirname", "flock", "uname"):
@@ -26,6 +28,7 @@ class Machine:
             self.add(name)
         for name in ("python", "pip", "retinue"):
             self.add(name, folder=self.project / ".venv/bin")
+        (self.project / f".venv/lib/python{PYTHON}").mkdir(parents=True)
         self.answer("id", "0")
 
     def add(self, name, then="", folder=None):
@@ -65,7 +68,7 @@ def test_packages_are_installed_only_when_the_lock_changes(machine):
     assert machine.start("--port", "9000") == 0
     assert (machine.calls, machine.said) == (["retinue up --port 9000"], "")
 
-    (machine.project / "requirements.txt").write_text("django==5.2.99\n")
+    (machine.project / "requirements.txt").write_text("django==6.1.99\n")
     assert machine.start() == 0
     assert len(machine.calls) == 2
 
@@ -103,13 +106,23 @@ def test_a_plain_user_installs_through_sudo_or_is_given_the_command(machine):
     assert machine.calls[0] == "sudo sh -c dnf install -y bubblewrap"
 
 
-def test_an_old_python_is_refused_with_the_fix(machine):
+@pytest.mark.parametrize("installing", ["exit 0", "exit 100"])
+def test_another_python_is_refused_with_the_fix(machine, installing):
     shutil.rmtree(machine.project / ".venv")
     machine.add("python3", then="exit 1")
-    machine.add("apt-get")
+    machine.add("apt-get", then=installing)
 
     assert machine.start() == 1
-    assert "needs Python 3.11 or later" in machine.said
+    assert f"uv python install {PYTHON}" in machine.said
+
+
+def test_an_environment_of_another_python_is_made_anew(machine):
+    (machine.project / f".venv/lib/python{PYTHON}").rename(machine.project / ".venv/lib/python3.9")
+    machine.add(f"python{PYTHON}")
+
+    assert machine.start() == 0
+    assert f"python{PYTHON} -m venv --clear .venv" in machine.calls
+    assert "Install your own extensions in it again" in machine.said
 
 
 def test_a_mac_is_sent_to_compose(machine):

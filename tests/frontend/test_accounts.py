@@ -226,3 +226,10 @@ def test_a_reset_link_dies_when_the_account_outgrows_its_maker(actor_as, person,
 
     assert client.post(link, {"password": NEW_PASSWORD}).status_code == 404
     assert person("member").check_password(PASSWORD)
+
+
+def test_pages_allow_no_script_but_their_own(client, team):
+    policy = client.get(reverse("account_login")).headers["Content-Security-Policy"]
+
+    assert "default-src 'self'" in policy
+    assert "unsafe" not in policy

@@ -159,7 +159,7 @@ def test_socket(name, web, url, client_as):
         try:
             with connect(f"ws{web[4:]}{url}", origin=origin, additional_headers={"Cookie": cookies}) as socket:
                 return bool(socket.recv(timeout=10))
-        except (InvalidStatus, ConnectionClosed):
+        except InvalidStatus, ConnectionClosed:
             return False
 
     assert [who for who in EVERYONE if hears_anything(who, url)] == ALLOWED[ROUTES[name].role]

@@ -32,7 +32,7 @@ class Answer:
     tokens: Tokens | None = None  # a token for every four bytes, unless given
     pieces: int = 2  # deltas for each text and each call's arguments
     cut: bool = False
-    pause: "Held | None" = None
+    pause: Held | None = None
     pace: object = None  # called with each event of the stream, which is then sent by itself
 
 

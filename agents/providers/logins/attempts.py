@@ -85,7 +85,7 @@ def poll_due_logins() -> None:
             _wait(login, or_else=str(error))
         except oauth.Refused as error:
             _end(login, State.FAILED, str(error))
-        except (Forbidden, NotFound, Unreadable):
+        except Forbidden, NotFound, Unreadable:
             _end(login, State.FAILED, "The sign-in can no longer be finished by the person who began it.")
 
 

@@ -78,7 +78,7 @@ def _claims(jwt: str) -> dict[str, Any]:
     """Unverified, since the token came straight from its issuer and grants nothing here."""
     try:
         return dict(json_loads(urlsafe_b64decode(jwt.split(".")[1].encode())))
-    except (IndexError, ValueError):
+    except IndexError, ValueError:
         return {}
 
 

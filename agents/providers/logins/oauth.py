@@ -4,7 +4,7 @@ import asyncio
 from collections.abc import Coroutine
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 import httpx2
 from authlib.integrations.httpx_client import AsyncOAuth2Client
@@ -14,8 +14,6 @@ from pydantic import AliasChoices, BaseModel, Field
 from agents.providers.accounts import Secret
 from retinue.core import eventloop, http
 from retinue.core.database import release_connection
-
-T = TypeVar("T")
 
 EXPIRED = "The code expired before it was entered."
 REQUEST_SECONDS = 20
@@ -36,7 +34,7 @@ class OAuthError(Exception):
         self.status = response.status_code
         try:
             self.body = dict(response.json())
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             self.body = {}
         error = self.body.get("error")
         self.code = str((error.get("code") if isinstance(error, dict) else error) or "")[:60]
@@ -61,7 +59,7 @@ class Pending:
     interval: int | None = None
 
 
-def run(work: Coroutine[Any, Any, T]) -> T:
+def run[T](work: Coroutine[Any, Any, T]) -> T:
     """Raises only Refused and TryLater, neither chained to an error that could quote a token."""
     release_connection()
     try:
@@ -70,7 +68,7 @@ def run(work: Coroutine[Any, Any, T]) -> T:
         problem = TryLater(f"The sign-in service answered: {error}.")
     except (httpx2.HTTPError, TimeoutError) as error:
         problem = TryLater(f"The sign-in service cannot be reached ({type(error).__name__}).")
-    except (ValueError, KeyError, TypeError):
+    except ValueError, KeyError, TypeError:
         problem = TryLater("The sign-in service gave an answer that Retinue does not understand.")
     raise problem
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from retinue.cli.bootstrap import fail
 from retinue.client.errors import ClientError
@@ -10,8 +10,6 @@ from retinue.client.terminal import safe_line
 
 if TYPE_CHECKING:
     from retinue.client.api import Client
-
-Result = TypeVar("Result")
 
 
 @contextmanager
@@ -26,7 +24,7 @@ def one_line_errors() -> Iterator[None]:
         fail(safe_line(str(error)))
 
 
-def with_client(work: "Callable[[Client], Awaitable[Result]]") -> Result:
+def with_client[Result](work: Callable[[Client], Awaitable[Result]]) -> Result:
     import asyncio
 
     from retinue.client.api import Client

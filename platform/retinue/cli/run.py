@@ -57,7 +57,7 @@ def run(
     fields = {"model": model, "thinking": thinking, "repository": repository, "ref": ref, "private": private}
     fields["unattended"] = mode != Mode.CHAT
 
-    async def work(client: "Client") -> int:
+    async def work(client: Client) -> int:
         from retinue.client.conversation import Conversation
 
         conversation = Conversation(client, here, {name: value for name, value in fields.items() if value})

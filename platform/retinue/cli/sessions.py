@@ -129,7 +129,7 @@ def _path(session_id: str, rest: str = "") -> str:
     return session_path(session_id, rest)
 
 
-def _described(session: "Session") -> Row:
+def _described(session: Session) -> Row:
     return session.model_dump() | {
         "status": f"waiting for {session.waiting_for}" if session.waiting_for else session.status,
         "created": f"{session.created_at.astimezone():%Y-%m-%d %H:%M}",

@@ -1,11 +1,8 @@
 import asyncio
 from collections.abc import Awaitable
-from typing import TypeVar
-
-Result = TypeVar("Result")
 
 
-async def finished(work: Awaitable[Result]) -> Result:
+async def finished[Result](work: Awaitable[Result]) -> Result:
     """A cancellation waits until the work is done. A second one does not."""
     task = asyncio.ensure_future(work)
     try:

@@ -42,7 +42,7 @@ def refusal_of(response: httpx2.Response, *, team: str) -> ClientError:
         errors = response.json()["errors"]
         code = errors[0]["code"]
         text = " ".join(f"{each['attr']}: {each['detail']}" if each["attr"] else each["detail"] for each in errors)
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return not_retinue(response)
     if response.status_code == 500:
         return not_retinue(response)

@@ -1,10 +1,7 @@
 from collections.abc import Callable, Iterable, Iterator
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def batches_by_size(items: Iterable[T], size_of: Callable[[T], int], *, about: int) -> Iterator[list[T]]:
+def batches_by_size[T](items: Iterable[T], size_of: Callable[[T], int], *, about: int) -> Iterator[list[T]]:
     """Group items in order, ending a batch with the item that takes it past `about`."""
     batch: list[T] = []
     size = 0

@@ -4,12 +4,9 @@ import asyncio
 import threading
 from collections.abc import Callable, Hashable
 from concurrent.futures import ThreadPoolExecutor
-from typing import Any, ParamSpec, TypeVar
+from typing import Any
 
 from django.db import close_old_connections, connection
-
-P = ParamSpec("P")
-T = TypeVar("T")
 
 # Some views wait for a provider or a git host, so there are more threads than connections.
 _threads = ThreadPoolExecutor(max_workers=64, thread_name_prefix="request")
@@ -31,7 +28,7 @@ def release_connection() -> None:
         connection.close()
 
 
-async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_thread[**P, T](work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """Run code that uses the database without blocking the event loop."""
 
     def run() -> T:
@@ -45,7 +42,7 @@ async def in_thread(work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> 
     return await asyncio.get_running_loop().run_in_executor(_threads, run)
 
 
-async def in_thread_once(key: Hashable, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+async def in_thread_once[**P, T](key: Hashable, work: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     """As `in_thread`, but callers that come with the same key at about the same time share the first one's result."""
     if key not in _shared:
         task = _shared[key] = asyncio.create_task(in_thread(work, *args, **kwargs))

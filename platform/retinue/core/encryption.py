@@ -49,7 +49,7 @@ class HoldsSecret(models.Model):
             cipher = _ciphers()[self.sealed[:KEY_ID_LENGTH]]
             box = base64.b64decode(self.sealed[KEY_ID_LENGTH:])
             return cipher.decrypt(box[:NONCE_BYTES], box[NONCE_BYTES:], self._binding()).decode()
-        except (KeyError, ValueError, InvalidTag):
+        except KeyError, ValueError, InvalidTag:
             raise Unreadable from None
 
     def _binding(self) -> bytes:

@@ -4,13 +4,11 @@ import asyncio
 import threading
 from collections.abc import Coroutine
 from concurrent.futures import CancelledError, Future
-from typing import Any, TypeVar
+from typing import Any
 
 import uvloop
 
 from retinue.core.interrupt import Interrupt, Interrupted
-
-T = TypeVar("T")
 
 _lock = threading.Lock()
 _loop: asyncio.AbstractEventLoop | None = None
@@ -25,11 +23,11 @@ def shared_loop() -> asyncio.AbstractEventLoop:
         return _loop
 
 
-def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
+def submit[T](work: Coroutine[Any, Any, T]) -> Future[T]:
     return asyncio.run_coroutine_threadsafe(work, shared_loop())
 
 
-def run(work: Coroutine[Any, Any, T], *, interrupt: Interrupt | None = None) -> T:
+def run[T](work: Coroutine[Any, Any, T], *, interrupt: Interrupt | None = None) -> T:
     """Run `work` on the shared loop, and block this thread until it ends or `interrupt` fires."""
     future = submit(work)
     if interrupt is None:

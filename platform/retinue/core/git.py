@@ -73,7 +73,7 @@ class Git:
         stdin: bytes = b"",
         settings: Mapping[str, str] | None = None,
         seconds: float | None = None,
-    ) -> Generator[bytes, None, None]:
+    ) -> Generator[bytes]:
         """Yield what a command prints, as it comes. Closing the generator ends the command."""
         deadline = self.deadline if seconds is None else min(self.deadline, time.monotonic() + seconds)
         errors = b""

@@ -108,7 +108,7 @@ class Remote:
             Remote(history, self.repository, self.token).fetch(refspecs, "--filter=tree:0")
             try:
                 return history.run("rev-parse", "--verify", "--quiet", f"{prefix}^{{commit}}").decode().strip()
-            except (GitFailed, GitTimedOut):
+            except GitFailed, GitTimedOut:
                 return None
 
     def _settings(self) -> dict[str, str]:

@@ -84,7 +84,7 @@ class _GuardedNetwork(httpcore2.AsyncNetworkBackend):
         for address in first:
             try:
                 return await attempt(address)
-            except (httpcore2.ConnectError, httpcore2.ConnectTimeout):
+            except httpcore2.ConnectError, httpcore2.ConnectTimeout:
                 continue
         return await attempt(last)
 
@@ -105,5 +105,5 @@ async def _tunnel(upstream: Upstream, host: str, port: int, seconds: float | Non
             return stream
     except ConnectionError as error:
         raise httpcore2.ConnectError(str(error)) from None
-    except (httpcore2.NetworkError, OSError):
+    except httpcore2.NetworkError, OSError:
         raise httpcore2.ConnectError(UNREACHABLE) from None

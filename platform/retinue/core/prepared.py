@@ -8,16 +8,13 @@ from copy import copy
 from datetime import datetime
 from functools import cache
 from types import CodeType
-from typing import Any, TypeVar, TypeVarTuple
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.models import Expression, Field, Model, QuerySet
 
-Row = TypeVar("Row")
-Values = TypeVarTuple("Values")
 
-
-def fetch(build: Callable[[*Values], QuerySet[Any, Row]], *values: *Values) -> list[Row]:
+def fetch[*Values, Row](build: Callable[[*Values], QuerySet[Any, Row]], *values: *Values) -> list[Row]:
     """Return the rows of `build(*values)`, which is called only once, with a placeholder for each value.
 
     So it may use its arguments only as values in filters, and anything else that varies must be an argument too.
@@ -30,7 +27,7 @@ def fetch(build: Callable[[*Values], QuerySet[Any, Row]], *values: *Values) -> l
     return _compiled[build.__code__].run(values)
 
 
-def fetch_one(build: Callable[[*Values], QuerySet[Any, Row]], *values: *Values) -> Row | None:
+def fetch_one[*Values, Row](build: Callable[[*Values], QuerySet[Any, Row]], *values: *Values) -> Row | None:
     """For a query that has at most one row."""
     return next(iter(fetch(build, *values)), None)
 

@@ -4,13 +4,10 @@ import logging
 import os
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
 from urllib.parse import urlsplit
 
 import platformdirs
 from django.core.exceptions import ImproperlyConfigured
-
-T = TypeVar("T")
 
 # `retinue up` notes here where it listens, so that other commands print links that work.
 ADDRESS_FILE = "address"
@@ -21,14 +18,14 @@ def text(name: str, default: str = "") -> str:
     return os.environ.get(name, "").strip() or default
 
 
-def parsed(name: str, parse: Callable[[str], T], default: str = "") -> T:
+def parsed[T](name: str, parse: Callable[[str], T], default: str = "") -> T:
     try:
         return parse(text(name, default))
     except ValueError as error:
         raise ImproperlyConfigured(f"{name} is not valid: {error}") from None
 
 
-def listed(name: str, parse: Callable[[str], T]) -> list[T]:
+def listed[T](name: str, parse: Callable[[str], T]) -> list[T]:
     return parsed(name, lambda value: [parse(item.strip()) for item in value.split(",") if item.strip()])
 
 

@@ -99,7 +99,7 @@ def outline(path: str) -> str:
     return bounded(entries, MAX_OUTLINE, "[The outline is cut here.]") or "It defines nothing."
 
 
-def definitions(root: "SgNode") -> Iterator[tuple["SgNode", "SgNode", int]]:
+def definitions(root: SgNode) -> Iterator[tuple[SgNode, SgNode, int]]:
     """Each with its name and depth. What is inside a routine is left out."""
     pending = [(child, 0) for child in reversed(root.named_children())]
     while pending:
@@ -111,7 +111,7 @@ def definitions(root: "SgNode") -> Iterator[tuple["SgNode", "SgNode", int]]:
             pending += [(child, depth) for child in reversed(node.named_children())]
 
 
-def names_of(node: "SgNode") -> list["SgNode"]:
+def names_of(node: SgNode) -> list[SgNode]:
     """The names that a node defines."""
     kind = node.kind()
     is_value = bool(_VALUE.fullmatch(kind))
@@ -133,7 +133,7 @@ def names_of(node: "SgNode") -> list["SgNode"]:
     return [name for name in inner if _NAME.fullmatch(name.kind())]
 
 
-def innermost(node: "SgNode") -> "SgNode":
+def innermost(node: SgNode) -> SgNode:
     """The `area` of `*Shape::area(int)`."""
     while inner := node.field("declarator") or node.field("name") or node.field("field") or node.field("method"):
         node = inner
@@ -142,7 +142,7 @@ def innermost(node: "SgNode") -> "SgNode":
     return node
 
 
-def is_local(node: "SgNode") -> bool:
+def is_local(node: SgNode) -> bool:
     """A variable in a routine, unless it holds a function."""
     value = node.field("value")
     if value and _ROUTINE.fullmatch(value.kind()):
@@ -173,7 +173,7 @@ def uses(files: list[str], word: str, owners: list[str], *, only_definitions: bo
             yield f"{shown(file)}:{span(definer) if definer else start.line + 1}:{line}"
 
 
-def definer_of(name: "SgNode") -> "SgNode | None":
+def definer_of(name: SgNode) -> SgNode | None:
     node, place = name.parent(), name.range().start.index
     for _ in range(6):
         if node is None:
@@ -184,7 +184,7 @@ def definer_of(name: "SgNode") -> "SgNode | None":
     return None
 
 
-def belongs(definer: "SgNode", owner: str) -> bool:
+def belongs(definer: SgNode, owner: str) -> bool:
     """Whether `owner` encloses the definition, or stands in its heading as a receiver or a scope."""
     fields = ("name", "type", "receiver", "declarator")
     headings = (each.field(field) for each in [definer, *definer.ancestors()] for field in fields)
@@ -210,13 +210,13 @@ def source(file: str) -> str:
         return opened.read()
 
 
-def parse(file: str, text: str) -> "SgNode":
+def parse(file: str, text: str) -> SgNode:
     from ast_grep_py import SgRoot
 
     return SgRoot(text, str(language_of(file))).root()
 
 
-def span(node: "SgNode") -> str:
+def span(node: SgNode) -> str:
     start, end = node.range().start, node.range().end
     first, last = start.line + 1, end.line + (end.column > 0)
     return f"{first}-{last}" if last > first else str(first)

@@ -80,7 +80,7 @@ def run_on_start(session: SessionView, check: Check, *, base: str, seconds: floa
     try:
         variables = TypeAdapter(dict[str, str]).validate_json(_call(session, "copy_start", base=base, folder=_SCRATCH))
         return _run(session, command, seconds, _COPY, variables)
-    except (SandboxError, ValidationError):
+    except SandboxError, ValidationError:
         return None
     finally:
         if not session.interrupt.fired:

@@ -101,7 +101,7 @@ def text(*files: str) -> str:
 def scripts() -> dict[str, object]:
     try:
         return dict(json.loads(text("package.json") or "{}").get("scripts", {}))
-    except (ValueError, TypeError, AttributeError):
+    except ValueError, TypeError, AttributeError:
         return {"test": ""}  # so that the runner reports the broken file
 
 

@@ -43,7 +43,7 @@ def web_url(typed: str) -> httpx2.URL:
         canonical(url.raw_host.decode())
         if url.scheme not in ("http", "https") or not 0 <= (url.port or 0) < 1 << 16:
             raise ValueError
-    except (httpx2.InvalidURL, ValueError):
+    except httpx2.InvalidURL, ValueError:
         raise Invalid("Give an http or https address, such as https://example.com.") from None
     if url.userinfo:
         raise Invalid("The address cannot hold a user name or a password.")
@@ -78,7 +78,7 @@ async def _follow(admit: Admit, first: httpx2.URL, headers: Mapping[str, str], m
                 if not reply.next_request:
                     return await _read(reply, max_bytes)
                 url = web_url(str(reply.next_request.url))
-        except (httpx2.DecodingError, httpx2.InvalidURL):
+        except httpx2.DecodingError, httpx2.InvalidURL:
             raise FetchFailed(f"{url.host} sent a malformed answer.") from None
         except (httpx2.TransportError, OSError) as error:
             reason = str(error)[:200] if isinstance(error, httpx2.ConnectError | OSError) else type(error).__name__

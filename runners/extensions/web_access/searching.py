@@ -64,7 +64,7 @@ async def search(team_id: int, settings: Settings, query: str, admit: Admit) -> 
 def _brave_key(team_id: int) -> str:
     try:
         return BraveKey.objects.of(team_id).get().unseal()
-    except (BraveKey.DoesNotExist, Unreadable):
+    except BraveKey.DoesNotExist, Unreadable:
         raise FetchFailed(f"The team's Brave key is gone or cannot be read. {_SEE_SETTINGS}") from None
 
 

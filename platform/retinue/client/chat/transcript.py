@@ -37,7 +37,7 @@ class Call:
     def subject(self) -> str:
         try:
             values = dict(json.loads(self.arguments))
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             return ""
         return safe_line(next((str(values[name]) for name in _SUBJECTS if name in values), "")[:500])
 

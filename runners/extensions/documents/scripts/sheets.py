@@ -41,7 +41,7 @@ def _sheets(content: bytes) -> Iterator[Sheet]:
         sheet.reset_dimensions()
         written.reset_dimensions()
         rows = zip(sheet.rows, written.rows, strict=True)
-        yield sheet.title, sheet.sheet_state != "visible", (list(map(_cell, *row)) for row in rows)
+        yield sheet.title, sheet.sheet_state != "visible", (list(map(_cell, *row, strict=False)) for row in rows)
 
 
 def _cell(cell: Any, written: Any) -> str:

@@ -44,7 +44,7 @@ def grep(pattern: str, path: str, glob: str, ignore_case: bool, limit: int, max_
     return "\n".join(lines) or "No matches."
 
 
-def matches_of(root: str, *arguments: str) -> Generator[list[bytes], None, None]:
+def matches_of(root: str, *arguments: str) -> Generator[list[bytes]]:
     """Each as its file's name, its line's number, its column and its line."""
     with git(root, "grep", *arguments, literal=False) as search:
         assert search.stdout
