@@ -1,5 +1,8 @@
-"""An account's ways in besides its password: an authenticator app, and an identity at the OIDC provider."""
+"""An account's ways in besides its password: an authenticator app with recovery codes, and an OIDC identity."""
 
+import secrets
+
+from allauth.mfa import app_settings as mfa_settings
 from allauth.mfa.models import Authenticator
 from allauth.socialaccount.models import SocialAccount
 from django.db import IntegrityError, transaction
@@ -18,16 +21,41 @@ def has_authenticator(user: User) -> bool:
 
 
 @transaction.atomic
-def authenticator_add(*, user: User, secret: str) -> None:
+def authenticator_add(*, user: User, secret: str) -> list[str]:
+    """Returns the recovery codes."""
     account_hold(user)
     if has_authenticator(user):
         raise Conflict("authenticator_exists", "Two-step sign-in is already on.")
     kept = AuthenticatorSecret(user=user)
     kept.seal(secret)
     kept.save()
-    # allauth's row only names ours, which key rotation covers. The adapter's `decrypt` follows the name.
     Authenticator.objects.create(user=user, type=Authenticator.Type.TOTP, data={"secret": str(user.pk)})
     audit.record_in_each_team(user=user, action="two_step.turned_on", target=user.email)
+    return _new_recovery_codes(user)
+
+
+def authenticator_secret(reference: str) -> str:
+    """allauth's rows hold only a reference to our row, which key rotation covers.
+
+    The seed of the recovery codes is the app's secret with a salt, so it needs no row of its own.
+    """
+    user_id, _, salt = reference.partition(":")
+    return AuthenticatorSecret.objects.get(pk=int(user_id)).unseal() + salt
+
+
+@transaction.atomic
+def recovery_codes_replace(*, user: User) -> list[str]:
+    account_hold(user)
+    if not has_authenticator(user):
+        raise Conflict("no_authenticator", "Two-step sign-in is off.")
+    audit.record_in_each_team(user=user, action="two_step.recovery_codes_replaced", target=user.email)
+    return _new_recovery_codes(user)
+
+
+def recovery_codes_left(user: User) -> int:
+    """Counted without the secret, so that someone whose secret is unreadable can still open their page."""
+    codes = Authenticator.objects.filter(user=user, type=Authenticator.Type.RECOVERY_CODES).first()
+    return int(mfa_settings.RECOVERY_CODE_COUNT - codes.data["used_mask"].bit_count()) if codes else 0
 
 
 @transaction.atomic
@@ -75,6 +103,14 @@ def identity_join(*, link: Link, name: str, provider: str, subject: str) -> tupl
     team = invitation_accept(link=link, user=user)
     identity_connect(user=user, provider=provider, subject=subject)
     return user, team
+
+
+def _new_recovery_codes(user: User) -> list[str]:
+    data = {"seed": f"{user.pk}:{secrets.token_hex(16)}", "used_mask": 0}
+    codes, _ = Authenticator.objects.update_or_create(
+        user=user, type=Authenticator.Type.RECOVERY_CODES, defaults={"data": data}
+    )
+    return list(codes.wrap().get_unused_codes())
 
 
 def _drop_authenticator(user: User) -> bool:

@@ -1,13 +1,16 @@
 from typing import Any
 
 from allauth.account import forms as allauth
+from allauth.core import context
 from allauth.mfa.base.forms import AuthenticateForm
 from allauth.mfa.totp.forms import ActivateTOTPForm
 from django import forms
+from django.contrib import messages
 from django.http import QueryDict
 
 from teams.accounts import old_password_retire
 from teams.models import NAME_LENGTH, User
+from teams.signing_in import recovery_codes_left
 
 PASSWORD_HELP = "At least 10 characters."
 
@@ -55,6 +58,13 @@ class FirstCodeForm(ActivateTOTPForm):  # type: ignore[misc]
 
 class CodeForm(AuthenticateForm):  # type: ignore[misc]
     code = _code()
+
+    def save(self) -> None:
+        super().save()
+        if self.authenticator.type == self.authenticator.Type.RECOVERY_CODES:
+            left = recovery_codes_left(self.user)
+            advice = "If your app is lost, turn two-step sign-in off and on again under Sign-in and security."
+            messages.warning(context.request, f"That recovery code is used up, which leaves {left}. {advice}")
 
 
 def password_check(user: User, data: QueryDict | None, *, prefix: str | None = None) -> forms.Form:

@@ -10,7 +10,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.debug import sensitive_post_parameters
 
 from frontend.accounts.forms import password_check
-from frontend.views import user_view
+from frontend.accounts.two_step import show_recovery_codes
+from frontend.views import refusals_on, user_view
 from teams import signing_in
 from teams.models import User
 
@@ -19,11 +20,14 @@ from teams.models import User
 @user_view
 def security(request: HttpRequest, user: User) -> HttpResponse:
     action, oidc = request.POST.get("action"), settings.RETINUE_OIDC
-    two_step = password_check(user, request.POST if action == "two-step-off" else None, prefix="two-step")
+    two_step = password_check(user, request.POST if action in ("two-step-off", "codes") else None, prefix="two-step")
     identity = password_check(user, request.POST if oidc and action == "identity" else None, prefix="identity")
     connected = oidc and signing_in.has_identity(user=user, provider=oidc["provider_id"])
 
-    if two_step.is_valid():
+    if two_step.is_valid() and action == "codes":
+        with refusals_on(two_step):
+            return show_recovery_codes(request, signing_in.recovery_codes_replace(user=user))
+    elif two_step.is_valid():
         signing_in.authenticator_remove(user=user)
         messages.success(request, "Two-step sign-in is off.")
         return redirect("account-security")
@@ -36,8 +40,15 @@ def security(request: HttpRequest, user: User) -> HttpResponse:
         messages.success(request, "Disconnected.")
         return redirect("account-security")
 
-    context = {"two_step": two_step, "identity": identity, "oidc": oidc, "connected": connected}
-    return render(request, "accounts/security.html", context | {"is_on": signing_in.has_authenticator(user)})
+    context = {
+        "two_step": two_step,
+        "is_on": signing_in.has_authenticator(user),
+        "codes_left": signing_in.recovery_codes_left(user),
+        "identity": identity,
+        "oidc": oidc,
+        "connected": connected,
+    }
+    return render(request, "accounts/security.html", context)
 
 
 @user_view

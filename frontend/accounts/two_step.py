@@ -1,4 +1,4 @@
-"""Two-step sign-in with an authenticator app, on allauth's TOTP."""
+"""Two-step sign-in with an authenticator app, on allauth's TOTP and recovery codes."""
 
 import base64
 from typing import cast
@@ -16,13 +16,13 @@ from frontend.accounts.forms import FirstCodeForm, password_check
 from frontend.views import refusals_on, user_view
 from retinue.core.encryption import Unreadable
 from teams.models import AuthenticatorSecret, User
-from teams.signing_in import authenticator_add, has_authenticator
+from teams.signing_in import authenticator_add, authenticator_secret, has_authenticator
 
 
 class Adapter(DefaultMFAAdapter):  # type: ignore[misc]
     def decrypt(self, encrypted_text: str) -> str:
         try:
-            return AuthenticatorSecret.objects.get(pk=int(encrypted_text)).unseal()
+            return authenticator_secret(encrypted_text)
         except AuthenticatorSecret.DoesNotExist, Unreadable:
             raise ValidationError(
                 "Your codes can no longer be checked. Ask the operator to run `retinue user two-step-off`."
@@ -48,10 +48,15 @@ def set_up(request: HttpRequest, user: User) -> HttpResponse:
     form, check = FirstCodeForm(request.POST or None, user=user), password_check(user, request.POST or None)
     if all([form.is_valid(), check.is_valid()]):
         with refusals_on(form):
-            authenticator_add(user=user, secret=form.secret)
+            codes = authenticator_add(user=user, secret=form.secret)
             clear_totp_secret(request)
             messages.success(request, "Two-step sign-in is on.")
-            return redirect("account-security")
+            return show_recovery_codes(request, codes)
     adapter = get_adapter()
     picture = base64.b64encode(adapter.build_totp_svg(adapter.build_totp_url(user, form.secret)).encode()).decode()
     return render(request, "accounts/two_step.html", {"form": form, "check": check, "picture": picture})
+
+
+def show_recovery_codes(request: HttpRequest, codes: list[str]) -> HttpResponse:
+    """In the reply to the POST that made them, so that they are never stored to await a redirect."""
+    return render(request, "accounts/recovery_codes.html", {"codes": "\n".join(codes)})

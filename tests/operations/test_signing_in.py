@@ -23,14 +23,22 @@ CODE_PAGE, SECURITY = "/accounts/login/code/", "/accounts/security/"
 
 
 @pytest.fixture
-def secret(client_as):
-    """The owner has turned two-step sign-in on."""
+def turned_on(client_as):
+    """The owner has turned two-step sign-in on. Gives the app's secret and the recovery codes."""
     client, url = client_as("owner"), f"{SECURITY}two-step/"
     secret = re.search(r"<code>(\w+)</code>", client.get(url).text)[1]
     for wrong in ({"code": "12345", "password": PASSWORD}, {"code": code_of(secret), "password": "wrong"}):
-        assert client.post(url, wrong).status_code == 200
-    assert client.post(url, {"code": code_of(secret), "password": PASSWORD}).url == SECURITY
-    return secret
+        assert "errorlist" in client.post(url, wrong).text
+    return secret, recovery_codes_in(client.post(url, {"code": code_of(secret), "password": PASSWORD}))
+
+
+@pytest.fixture
+def secret(turned_on):
+    return turned_on[0]
+
+
+def recovery_codes_in(response):
+    return " ".join(re.findall(r"<code>([\d\n]+)</code>", response.text)).split()
 
 
 def after_password():
@@ -55,6 +63,29 @@ def test_signing_in_needs_a_code_which_works_once(secret):
     assert tables_holding(secret) == set()
 
 
+def test_a_recovery_code_works_once_and_until_the_set_is_replaced(turned_on):
+    (first, second, *others), client = turned_on[1], after_password()
+    assert len(others) == 8
+
+    assert "which leaves 9" in client.post(CODE_PAGE, {"code": first}, follow=True).text
+
+    page = client.get(SECURITY).text
+    assert "9 recovery codes left" in page
+    assert second not in page
+    assert tables_holding(second) == set()
+    assert "Incorrect code" in after_password().post(CODE_PAGE, {"code": first}).text
+
+    refused, new = (
+        recovery_codes_in(client.post(SECURITY, {"action": "codes", "two-step-password": password}))
+        for password in ("wrong", PASSWORD)
+    )
+
+    assert refused == []
+    assert "Incorrect code" in after_password().post(CODE_PAGE, {"code": second}).text
+    assert after_password().post(CODE_PAGE, {"code": new[0]}).status_code == 302
+    assert AuditEntry.unscoped.filter(action="two_step.recovery_codes_replaced").count() == 1
+
+
 def test_guessing_codes_is_paused(secret):
     client = after_password()
     for _ in range(5):
@@ -70,12 +101,14 @@ def test_a_reset_link_does_not_skip_the_code(secret, client):
     assert not is_in(client)
 
 
-def test_the_secret_follows_a_rotation_and_a_lost_key_keeps_the_door_shut(secret, settings):
+def test_the_secret_follows_a_rotation_and_a_lost_key_keeps_the_door_shut(turned_on, settings):
+    secret, recovery_codes = turned_on
     newest = new_key()
     settings.RETINUE_MASTER_KEYS = [newest, *master_keys()]
     reseal_all()
     settings.RETINUE_MASTER_KEYS = [newest]
-    assert after_password().post(CODE_PAGE, {"code": code_of(secret)}).status_code == 302
+    for code in (code_of(secret), recovery_codes[0]):
+        assert after_password().post(CODE_PAGE, {"code": code}).status_code == 302
 
     settings.RETINUE_MASTER_KEYS = [new_key()]
     forget_unreadable()

@@ -34,7 +34,7 @@ ACCOUNT_RATE_LIMITS = {"login": "120/m/ip", "login_failed": "30/m/ip,5/5m/key"}
 
 MFA_ADAPTER = "frontend.accounts.two_step.Adapter"
 MFA_FORMS = {"authenticate": "frontend.accounts.forms.CodeForm"}
-MFA_SUPPORTED_TYPES = ["totp"]
+MFA_SUPPORTED_TYPES = ["totp", "recovery_codes"]
 MFA_TOTP_ISSUER = "Retinue"
 MFA_TOTP_TOLERANCE = 1
 
