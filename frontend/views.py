@@ -91,6 +91,16 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
             form.add_error(field if field in form.fields else None, ValidationError(errors))
 
 
+def editing(form: BaseForm, version: str) -> dict[str, Any]:
+    """For a form that sends back the `_version` that it showed, with components/version.html.
+
+    Once the page has shown what someone else saved, saving again replaces it knowingly.
+    """
+    outdated = form.is_bound and form.data.get("_version") != version
+    theirs = [(form[name].label, form[name].initial) for name in form.changed_data] if outdated else []
+    return {"form": form, "version": version, "theirs": theirs}
+
+
 def page_of(request: HttpRequest, rows: Any, size: int = PAGE_SIZE) -> Page[Any]:
     return Paginator(rows, size).get_page(request.GET.get("page"))
 

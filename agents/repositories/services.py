@@ -4,9 +4,10 @@ from django.conf import settings
 from django.db import transaction
 from django.db.models import QuerySet
 
+from agents.extensions.services import settings_version
 from agents.repositories.connection import team_token
 from agents.repositories.models import Repository
-from agents.repositories.variables import read_variables
+from agents.repositories.variables import read_variables, write_variables
 from retinue.core.database import release_connection
 from retinue.core.errors import Conflict, Invalid, NotFound
 from retinue.core.git import MIB, scratch_repository
@@ -52,13 +53,30 @@ def repository_add(*, actor: Actor, repository: str) -> Repository:
     return added
 
 
+def settings_as_text(repository: Repository) -> dict[str, str]:
+    """`variables` has one NAME=value on each line, and `checks` one command."""
+    return {
+        "setup_script": repository.setup_script,
+        "variables": write_variables(repository.variables),
+        "checks": "\n".join(repository.checks),
+    }
+
+
 @transaction.atomic
 def repository_configure(
-    *, actor: Actor, repository_id: str, setup_script: str = "", variables: str = "", checks: str = ""
+    *,
+    actor: Actor,
+    repository_id: str,
+    setup_script: str = "",
+    variables: str = "",
+    checks: str = "",
+    version: str | None = None,
 ) -> None:
-    """`variables` has one NAME=value on each line, and `checks` one command."""
+    """Takes what `settings_as_text` gives. A form passes the `settings_version` of what it showed."""
     lock_as(actor, Permission.CONFIGURE_AGENT)
     repository = repository_get(actor=actor, repository_id=repository_id)
+    if version not in (None, settings_version(settings_as_text(repository))):
+        raise Conflict("changed", "Nothing was saved, because someone changed these settings meanwhile.")
     repository.setup_script = _tidy(setup_script, attr="setup_script")
     repository.variables = read_variables(_tidy(variables, attr="variables"))
     repository.checks = [line.strip() for line in _tidy(checks, attr="checks").split("\n") if line.strip()]

@@ -6,8 +6,6 @@ from typing import Any
 from django import forms
 from pydantic import BaseModel
 
-from agents.extensions.services import settings_version
-
 # Text that may be longer than this gets several lines.
 LINE_LENGTH = 200
 MAX_TEXT_LENGTH = 100_000
@@ -26,8 +24,6 @@ class SettingsForm(forms.Form):
         for name, schema in editable(model).items():
             self.fields[name] = _field(schema)
             self.initial[name] = stored.get(name, schema.get("default"))
-        # No field of a pydantic model begins with an underscore.
-        self.fields["_version"] = forms.CharField(widget=forms.HiddenInput, initial=settings_version(stored))
 
 
 @cache

@@ -7,7 +7,7 @@ from django.shortcuts import redirect, render
 from agents.extensions import registry, services
 from agents.extensions.selection import standings
 from frontend.extensions.forms import SettingsForm, editable
-from frontend.views import refusals_on, team_view
+from frontend.views import editing, refusals_on, team_view
 from retinue.core.errors import Conflict, Invalid, NotFound
 from runners.worker import capabilities
 from teams.access import Actor, Permission
@@ -48,18 +48,15 @@ def extension_settings(request: HttpRequest, actor: Actor, name: str) -> HttpRes
         raise NotFound
     stored = services.settings_stored(actor.team_id, name)
     form = SettingsForm(None, model=manifest.settings, stored=stored)
-    saved = [(field.label, field.initial) for field in form.visible_fields()]
+    saved = [(field.label, field.initial) for field in form]
     if request.method == "POST":
         actor.require(Permission.CONFIGURE_AGENT)
         form = SettingsForm(request.POST, model=manifest.settings, stored=stored)
         if form.is_valid():
-            values = dict(form.cleaned_data)
+            version = request.POST.get("_version", "")
             with refusals_on(form):
-                services.settings_save(actor=actor, name=name, version=values.pop("_version"), values=values)
+                services.settings_save(actor=actor, name=name, version=version, values=form.cleaned_data)
                 messages.success(request, f"Settings of {name} saved. New sessions use them.")
                 return redirect("extensions", actor.team.slug)
-    # Once the page has shown what someone else saved, saving again replaces it knowingly.
-    version = services.settings_version(stored)
-    outdated = form.is_bound and request.POST.get("_version") != version
-    context = {"manifest": manifest, "form": form, "saved": saved, "outdated": outdated, "version": version}
+    context = editing(form, services.settings_version(stored)) | {"manifest": manifest, "saved": saved}
     return render(request, "extensions/settings.html", context)

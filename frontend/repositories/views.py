@@ -5,10 +5,10 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
+from agents.extensions.services import settings_version
 from agents.repositories import connection, services
-from agents.repositories.variables import write_variables
 from frontend.repositories.forms import AddForm, ConnectForm, SettingsForm
-from frontend.views import page_of, refusals_on, team_view
+from frontend.views import editing, page_of, refusals_on, team_view
 from teams.access import Actor, Permission
 
 
@@ -59,18 +59,18 @@ def _page(request: HttpRequest, actor: Actor, **forms: Any) -> HttpResponse:
 @team_view(Permission.VIEW_AGENT)
 def repository_settings(request: HttpRequest, actor: Actor, repository_id: str) -> HttpResponse:
     repository = services.repository_get(actor=actor, repository_id=repository_id)
-    initial = {
-        "setup_script": repository.setup_script,
-        "variables": write_variables(repository.variables),
-        "checks": "\n".join(repository.checks),
-    }
-    form = SettingsForm(request.POST if request.method == "POST" else None, initial=initial)
+    saved = services.settings_as_text(repository)
+    form = SettingsForm(request.POST if request.method == "POST" else None, initial=saved)
     if form.is_valid():
         with refusals_on(form):
-            services.repository_configure(actor=actor, repository_id=repository_id, **form.cleaned_data)
+            version = request.POST.get("_version", "")
+            services.repository_configure(
+                actor=actor, repository_id=repository_id, version=version, **form.cleaned_data
+            )
             messages.success(request, "Saved. New sessions use these settings.")
             return redirect("repositories", actor.team.slug)
-    return render(request, "repositories/settings.html", {"repository": repository, "form": form})
+    context = editing(form, settings_version(saved)) | {"repository": repository}
+    return render(request, "repositories/settings.html", context)
 
 
 @team_view(Permission.CONFIGURE_AGENT)

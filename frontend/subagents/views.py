@@ -9,15 +9,14 @@ from agents.extensions import selection
 from agents.providers.choice import ModelChoice
 from agents.providers.selection import default_model, model_resolve
 from frontend.subagents.forms import PasteForm, SubagentForm
-from frontend.views import refusals_on, team_view
+from frontend.views import editing, refusals_on, team_view
 from retinue.core.errors import Refusal
 from runners.extensions.subagents import manifest
 from runners.extensions.subagents.offers import listing
 from runners.worker import capabilities
 from subagents import catalog
 from subagents.built_ins import BUILT_INS
-from subagents.definition import FIELDS, INHERIT, MAX_CUSTOM, Definition
-from subagents.models import Subagent
+from subagents.definition import FIELDS, INHERIT, MAX_CUSTOM
 from subagents.pasting import read_agent_file
 from subagents.sets import Offer
 from teams.access import Actor, Permission
@@ -89,10 +88,11 @@ def edit(request: HttpRequest, actor: Actor, subagent_id: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             subagent = catalog.subagent_update(
-                actor=actor, subagent_id=subagent_id, fields=form.cleaned_data, version=request.POST.get("version", "")
+                actor=actor, subagent_id=subagent_id, fields=form.cleaned_data, version=request.POST.get("_version", "")
             )
             return _done(request, actor, f"Saved {subagent.name}.")
-    return render(request, "subagents/custom.html", _editing(request, form, subagent))
+    context = editing(form, catalog.version_of(subagent)) | {"subagent": subagent}
+    return render(request, "subagents/custom.html", context)
 
 
 @team_view(Permission.EDIT_CATALOG)
@@ -109,11 +109,11 @@ def built_in(request: HttpRequest, actor: Actor, built_in: str) -> HttpResponse:
     if form.is_valid():
         with refusals_on(form):
             catalog.built_in_update(
-                actor=actor, key=built_in, fields=form.cleaned_data, version=request.POST.get("version", "")
+                actor=actor, key=built_in, fields=form.cleaned_data, version=request.POST.get("_version", "")
             )
             return _done(request, actor, f"Saved {form.cleaned_data['name']}.")
     changed = [field for field in FIELDS if getattr(subagent, field) != getattr(BUILT_INS[built_in], field)]
-    context = _editing(request, form, subagent) | {"key": built_in, "changed": changed}
+    context = editing(form, catalog.version_of(subagent)) | {"subagent": subagent, "key": built_in, "changed": changed}
     return render(request, "subagents/built_in.html", context)
 
 
@@ -127,14 +127,6 @@ def reset(request: HttpRequest, actor: Actor, built_in: str) -> HttpResponse:
 def _form_for(request: HttpRequest, actor: Actor, subagent: object) -> SubagentForm:
     initial = {field: getattr(subagent, field) for field in FIELDS}
     return SubagentForm(request.POST or None, team_id=actor.team_id, initial=initial)
-
-
-def _editing(request: HttpRequest, form: SubagentForm, subagent: Subagent | Definition) -> dict[str, object]:
-    """Once the page has shown what someone else saved, saving again replaces it knowingly."""
-    version = catalog.version_of(subagent)
-    outdated = request.POST.get("version", version) != version
-    theirs = [(form[name].label, form.initial[name]) for name in form.changed_data if outdated]
-    return {"form": form, "subagent": subagent, "version": version, "theirs": theirs}
 
 
 def _done(request: HttpRequest, actor: Actor, message: str) -> HttpResponse:

@@ -4,6 +4,7 @@ from hypothesis import strategies as st
 
 from agents.providers.models import TeamCredential
 from agents.repositories.connection import connection_of, github_connect, team_token
+from agents.repositories.models import Repository
 from agents.repositories.services import repository_add
 from agents.repositories.variables import read_variables, write_variables
 from retinue.core.errors import Invalid, Refusal
@@ -25,6 +26,25 @@ def test_a_token_is_checked_and_stored_sealed(github_api, client_as, team):
     assert "acme-bot" in page
     assert team_token(team.pk) == TOKEN
     assert TOKEN not in f"{page}{vars(connection_of(team.pk))}{list(AuditEntry.unscoped.values())}"
+
+
+def test_saving_settings_never_replaces_another_admins_unseen(shop, client_as, team):
+    admin, repository = client_as("admin"), Repository.objects.of(team.pk).get()
+    url = f"/t/acme/repositories/{repository.pk}/"
+    opened = admin.get(url)
+    shop(setup_script="make theirs", variables="B=2\nA=1")
+
+    def save(page):
+        reply = admin.post(url, {"checks": "make mine", "_version": page.context["version"]})
+        repository.refresh_from_db()
+        return reply
+
+    refused = save(opened)
+    assert (repository.setup_script, repository.checks) == ("make theirs", [])
+    assert all(text in refused.text for text in ("Nothing was saved", "make theirs", "make mine"))
+
+    save(refused)
+    assert (repository.setup_script, repository.checks) == ("", ["make mine"])
 
 
 def test_a_repository_is_listed_once_and_only_if_it_can_be_read(github_api, actor_as):

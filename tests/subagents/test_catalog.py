@@ -169,12 +169,12 @@ def test_two_admins_do_not_overwrite_each_other_unawares(client_as, actor_as, bu
     custom = catalog.subagent_create(actor=actor_as("admin"), name="scribe", description="d", instructions="i")
     url = f"/t/acme/agent/subagents/{'built-in/general' if built_in else custom.pk}/"
     admin, owner = client_as("admin"), client_as("owner")
-    fields = {"name": "writer", "description": "d", "version": admin.get(url).context.get("version", "")}
+    fields = {"name": "writer", "description": "d", "_version": admin.get(url).context.get("version", "")}
     assert owner.post(url, fields | {"instructions": "Theirs."}).status_code == 302
 
     refused = admin.post(url, fields | {"instructions": "Mine."})
 
     assert all(words in refused.text for words in ("Nothing was saved", "Theirs.", "Mine."))
     assert "Theirs." in admin.get(url).text
-    admin.post(url, fields | {"instructions": "Mine.", "version": refused.context["version"]})
+    admin.post(url, fields | {"instructions": "Mine.", "_version": refused.context["version"]})
     assert "Mine." in admin.get(url).text
