@@ -4,7 +4,7 @@ from celery import Celery, signals
 from django.conf import settings
 from django.db import close_old_connections
 
-# Celery's own Django support closes the database after every task; ours keeps what CONN_MAX_AGE allows.
+# Without Celery's own Django support, which also closes the cache's connections after every task.
 app = Celery("retinue", fixups=[])
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks(lambda: settings.INSTALLED_APPS)

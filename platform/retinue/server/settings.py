@@ -109,7 +109,6 @@ if RETINUE_EMBEDDED:
     _database: dict[str, Any] = {
         "ENGINE": "retinue.server.sqlite",
         "NAME": RETINUE_DATA_DIR / env.DATABASE_FILE,
-        "CONN_MAX_AGE": None,
         "OPTIONS": {
             "init_command": "PRAGMA journal_mode=WAL; PRAGMA synchronous=FULL; PRAGMA secure_delete=ON",
             "transaction_mode": "IMMEDIATE",
