@@ -38,14 +38,15 @@ class Rest:
 class Journal:
     """Events take effect in `history` when added, and are stored by the next `commit`."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, replay: bool = True) -> None:
+        """Without `replay` the history starts empty, which is only good for failing the session."""
         self.session = session
         self.history = History(partial(attachments.load_images, session.team_id))
         self._events: list[Event] = []
         self._changes: dict[str, Any] = {}
         self._mail_taken: list[int] = []
         self._working_since = time.monotonic() - session.worked_seconds
-        if session.last_seq:
+        if replay and session.last_seq:
             for event in log.in_order(Event.objects.of(session.pk)):
                 self.history.apply(event.seq, event.data)
 

@@ -1,3 +1,5 @@
+from runners.sessions.events import PromptSet
+from runners.sessions.models import Event
 from tests.fixtures.sessions import eventually
 from tests.servers.model import call, held, say
 
@@ -64,3 +66,16 @@ def test_a_step_that_can_never_be_stored_fails_the_session_instead_of_repeating(
 
     api.message(session["id"], "Again")
     assert api.wait(session["id"])["result"] == "Done."
+
+
+def test_a_log_that_cannot_be_read_back_fails_the_session_instead_of_queueing_it_for_ever(api, model, start_worker):
+    with start_worker():
+        session_id = api.run("Go")["id"]
+    api.message(session_id, "Again")
+    assert Event.objects.of(session_id).filter(type=PromptSet.type).update(body="{")
+
+    with start_worker():
+        session = api.wait(session_id, seconds=8)
+
+    assert (session["status"], len(model.requests)) == ("failed", 1)
+    assert "unexpected error" in session["error"]
