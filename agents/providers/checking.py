@@ -38,6 +38,9 @@ def clean_key(key: str) -> str:
 
 
 def clean_address(provider: Provider, address: str) -> str:
+    # Before it is parsed, which takes minutes over a long run of slashes.
+    if len(address) > URL_LENGTH:
+        raise Invalid(f"An address can have {URL_LENGTH} characters.", attr="address")
     try:
         address = api_url(provider, address)
         parts, url = urlsplit(address), httpx2.URL(address)

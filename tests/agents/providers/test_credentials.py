@@ -43,6 +43,7 @@ def test_a_pasted_key_is_trimmed_checked_and_sealed(team, vendor, connect):
         ({"address": "http://[::1"}, "begins with https://"),
         ({"address": "http://127.0.0.1:99999"}, "begins with https://"),
         ({"address": "http://me:secret@127.0.0.1/v1"}, "A key goes in its own field"),
+        ({"address": "/" * 1_000_000 + "v1"}, "500 characters"),
         ({"model": "two words"}, "without spaces"),
     ],
 )
