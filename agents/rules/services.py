@@ -11,7 +11,7 @@ from agents.rules.hosts import pattern_of
 from agents.rules.models import Approvals, Network, TeamRules
 from retinue.core.errors import Invalid
 from teams import audit
-from teams.access import Actor, Permission, lock_team
+from teams.access import Actor, Permission, lock_as
 
 MAX_HOSTS = 2000
 MAX_PATIENCE_MINUTES = 7 * 24 * 60
@@ -85,8 +85,7 @@ def _pattern(typed: str) -> str:
 
 
 def _to_change(actor: Actor) -> TeamRules:
-    actor.require(Permission.CONFIGURE_AGENT)
-    lock_team(actor.team_id)
+    lock_as(actor, Permission.CONFIGURE_AGENT)
     return rules_stored(actor.team_id)
 
 
