@@ -12,6 +12,7 @@ from retinue.core.text import storable
 from runners.sessions import events, inbox, scheduling
 from runners.sessions.journal import cancel_tree
 from runners.sessions.models import IdempotencyKey, Mail, Session
+from runners.sessions.private_text import with_private_parts
 from runners.sessions.services import title_of
 from runners.sessions.states import ENDED, Status
 
@@ -42,6 +43,7 @@ def child_start(parent: Session, *, key: str, prompt: str, terms: Terms, model: 
     if sum(status not in ENDED for status in statuses.values()) >= MAX_AT_WORK:
         raise Conflict("too_many_children", f"{MAX_AT_WORK} subagents are at work. Wait for some to end first.")
     prompt = storable(prompt)
+    heading = f"A task for {terms.subagent}" if with_private_parts(parent.team_id, parent.root_id) else prompt
     child = Session(
         id=child_id,
         team_id=parent.team_id,
@@ -57,7 +59,7 @@ def child_start(parent: Session, *, key: str, prompt: str, terms: Terms, model: 
         workspace_id=parent.workspace_id,
         queued_at=parent.queued_at,
         status=Status.QUEUED,
-        title=title_of(prompt, parent.team_id),
+        title=title_of(heading, parent.team_id),
         model_choice=model.choice.model_dump(mode="json"),
         model=model.choice.ref,
         model_reason=model.why,

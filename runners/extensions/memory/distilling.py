@@ -17,10 +17,11 @@ from agents.usage.budgets import BudgetSpent
 from retinue.core.errors import Refusal
 from retinue.core.interrupt import Interrupted
 from runners.extensions.memory.models import Distillation, Note
-from runners.extensions.memory.sessions import SessionMemory, said_by_people
+from runners.extensions.memory.sessions import SessionMemory
 from runners.sessions.aside import ask_aside
 from runners.sessions.events import AssistantSaid, RequestClosed, UserSaid
 from runners.sessions.models import Event, Session
+from runners.sessions.private_text import said_by_people
 from teams.scrubbing import scrubbed, without_private
 
 logger = logging.getLogger(__name__)

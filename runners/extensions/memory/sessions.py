@@ -1,24 +1,17 @@
 """What a session may read from memory, and where its own notes go."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 
 from retinue.core.errors import Invalid
 from runners.extensions.memory import store
 from runners.extensions.memory.models import Note, Scope, audience
 from runners.extensions.memory.search import best_notes
-from runners.sessions.events import EventData, RequestClosed, UserSaid
-from runners.sessions.models import Event, Session
+from runners.sessions.models import Session
+from runners.sessions.private_text import said_by_people, said_to_tree, with_private_parts
 from teams.scrubbing import without_private
 
 PRIVATE_WORDS = "This note has words that a person gave only inside <private>, so it was not saved. Leave them out."
-
-
-def said_by_people(event: EventData) -> Iterator[str]:
-    if isinstance(event, UserSaid):
-        yield event.text
-    elif isinstance(event, RequestClosed):
-        yield from filter(None, (*event.answers, event.note))
 
 
 class SessionMemory:
@@ -56,17 +49,14 @@ class SessionMemory:
 
     @cached_property
     def private_terms(self) -> set[str]:
-        """The words that people used only inside <private>. A model can repeat them without the tags."""
+        """The words that people used only inside <private>."""
         from retinue.core.ranking import terms
 
-        tree = Session.objects.of(self._team_id).filter(root_id=self._root_id).values("pk")
-        # Unscoped to read the whole tree, since people also answer its children. The team scopes `tree`.
-        events = Event.unscoped.filter(session_id__in=tree, type__in=(UserSaid.type, RequestClosed.type))
-        everywhere, in_the_open = set[str](), {*terms("private")}
-        for event in events:
+        found = {word for text in with_private_parts(self._team_id, self._root_id) for word in terms(text)}
+        if not found:
+            return found
+        # A child's task is a model's text, and may repeat what was private.
+        for event in said_to_tree(self._team_id, self._root_id).filter(session_id=self._root_id):
             for text in said_by_people(event.data):
-                everywhere.update(terms(text) if without_private(text) != text else ())
-                # A child's task is a model's text, and may repeat what was private.
-                if event.session_id == self._root_id:
-                    in_the_open.update(terms(without_private(text)))
-        return everywhere - in_the_open
+                found.difference_update(terms(without_private(text)))
+        return found.difference(terms("private"))

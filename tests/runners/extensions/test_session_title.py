@@ -10,6 +10,7 @@ from runners.extensions.session_title.runtime import needs_title
 from teams.scrubbing import without_private
 from tests.fixtures.repositories import TOKEN
 from tests.fixtures.sessions import eventually
+from tests.fixtures.subagents import WAIT, children, delegate
 from tests.servers.model import call, fail, held, say
 
 TASK = "Hello there, could you have a look at why the cart adds up wrongly for coupons?"
@@ -59,6 +60,16 @@ def test_private_text_and_stored_secrets_enter_no_title(api, worker, model, shop
     assert session["title"].startswith("Rotate [secret] and")
     assert api.session(session["id"])["title"] == "Rotate [secret]"
     assert not any(word.encode() in model.title_requests[0].raw for word in ("Falcon", TOKEN))
+
+
+@pytest.mark.parametrize(
+    ("task", "title"),
+    [("Plan the <Private>Falcon</private> deal", "A task for explore"), ("Plan the private deal", "Look up Falcon")],
+)
+def test_a_childs_title_repeats_no_private_text(api, worker, model, task, title):
+    model.script("Plan", delegate("Look up Falcon", "explore"), WAIT)
+
+    assert [child["title"] for child in children(api, api.run(task)["id"])] == [title]
 
 
 @pytest.mark.parametrize(
