@@ -9,6 +9,7 @@ from runners.extensions.workspace import notes
 from runners.extensions.workspace.runtime import MAX_COMMAND_OUTPUT
 from runners.loop.interface import Call, Extension, Result
 
+REPORTING_JOB = "trimming.job"
 # Below this, the pointer to the file would eat the gain.
 LEAST_SAVED = 500
 
@@ -18,7 +19,8 @@ _NAMES_A_FAILURE = re.compile(r"\b(?:FAIL|FAILED|ERROR|CONFLICT|not ok|error|pan
 class OutputTrimming(Extension):
     def after_tool(self, call: Call[Any], result: Result) -> Result:
         whole = result.whole or result.text
-        if call.tool.name != "bash" or len(whole) <= LEAST_SAVED or not is_report(call.arguments.command):
+        self._note_job(call, result)
+        if len(whole) <= LEAST_SAVED or not self._shows_report(call):
             return result
         short = trimmed(whole)
         if len(whole) - len(short) < LEAST_SAVED and not result.whole:
@@ -31,6 +33,19 @@ class OutputTrimming(Extension):
         if saved > 0:
             trimming_record(team_id=self.session.team_id, model=self.session.model, removed_bytes=saved)
         return replace(result, text=text, details={**(result.details or {}), "trimmed_from": len(whole.encode())})
+
+    def _note_job(self, call: Call[Any], result: Result) -> None:
+        """The calls that read a job's output name only its number."""
+        if (number := (result.details or {}).get("job")) and self._shows_report(call):
+            self.session.record(REPORTING_JOB, {"id": number}, internal=True)
+
+    def _shows_report(self, call: Call[Any]) -> bool:
+        match call.tool.name, getattr(call.arguments, "action", None):
+            case ("bash", _) | ("job", "start"):
+                return is_report(call.arguments.command)
+            case "job", action if action != "list":
+                return any(each.data["id"] == call.arguments.id for each in self.session.records(REPORTING_JOB))
+        return False
 
 
 def _within_limit(text: str) -> str:

@@ -96,3 +96,22 @@ def test_a_failure_in_the_middle_of_a_long_log_reaches_the_model_and_the_file_is
     assert made["text"].endswith("[Exit code 2.]")
     assert read["text"].count("PASSED") == 100
     assert 29_000 < api.get("/savings").json()["measured"][1]["amount"] < 30_200
+
+
+def test_a_jobs_output_is_trimmed_if_its_command_is_a_report(api, worker, model):
+    script = "until [ -e go ]; do sleep 0.02; done; seq -f 'a.py::test_%g PASSED' 100"
+    model.script(
+        "Go",
+        call("write", path="Makefile", content=f"all:\n\t@{script}\n"),
+        call("job", action="start", command="make"),
+        call("bash", command="make", timeout=0.05),
+        call("job", action="start", command=script),
+        call("bash", command="touch go"),
+        *(call("job", action="wait", id=number) for number in (1, 2, 3)),
+    )
+
+    started, timed_out, exact = (each["text"] for each in api.results(api.run("Go")["id"])[-3:])
+
+    assert started.endswith("[100 lines of passing tests]\n[Job 1 has ended. Exit code 0.]")
+    assert "[100 lines of passing tests]" in timed_out
+    assert exact.count("PASSED") == 100
