@@ -7,6 +7,7 @@ import pytest
 
 from tests.fixtures.server import RETINUE, needs_postgresql
 from tests.fixtures.sessions import eventually
+from tests.fixtures.subagents import notices
 from tests.servers.model import call, calls, say
 
 STALLING = [sys.executable, str(Path(__file__).with_name("stalling.py"))]
@@ -46,7 +47,8 @@ def test_after_a_kill_at_any_step_boundary_sessions_go_on_and_no_command_runs_tw
     sessions = [api.start(f"stall {n}") for n in range(BOUNDARIES)]
     eventually(lambda: all((stalled / pk).exists() or api.session(pk)["status"] == "completed" for pk in sessions))
     assert not (stalled / sessions[-1]).exists(), "the script has more boundaries than are tried"
-    model.script("sleep", note("slept", then="sleep 30"), say("Finished."))
+    job = call("job", action="start", command="sleep 30")
+    model.script("sleep", job, note("slept", then="sleep 30"), say("Finished."))
     sessions.append(api.start("sleep"))
     eventually(lambda: commands_run(installation)["slept"])
     acknowledged = {pk: api.events(pk) for pk in sessions}
@@ -63,7 +65,9 @@ def test_after_a_kill_at_any_step_boundary_sessions_go_on_and_no_command_runs_tw
         assert [part["id"] for part in parts if part["kind"] == "tool_call"] == [each["call_id"] for each in results]
         assert all(each["name"] == "bash" and "interrupted" in each["text"] for each in results if each["is_error"])
     assert set(commands_run(installation).values()) == {1}
-    assert "outcome is unknown" in api.results(sessions[-1])[0]["text"]
+    assert "outcome is unknown" in api.results(sessions[-1])[1]["text"]
+    [told] = [text for text in notices(model.requests_for("sleep")[-1]) if "Job 1" in text]
+    assert "Job 1 has ended. Its sandbox was stopped, so its outcome is unknown." in told
 
 
 @needs_postgresql
