@@ -36,8 +36,13 @@ class FrozenSkills:
     pins: dict[str, Pin]  # by slug
 
     @cached_property
+    def offered(self) -> list[Pin]:
+        """Those that the model may load without a person calling for them."""
+        return [pin for pin in self.pins.values() if pin.model_invocable]
+
+    @cached_property
     def listing(self) -> Listing:
-        return build_listing({pin.slug: pin.description for pin in self.pins.values() if pin.model_invocable})
+        return build_listing({pin.slug: pin.description for pin in self.offered})
 
 
 _PINS = TypeAdapter(list[Pin])

@@ -1,7 +1,6 @@
-"""What the model is told of a skill set: a skill's instructions, its files, and the results of a search."""
+"""What the model is told of a skill set: a skill's instructions and its files."""
 
 import re
-from collections.abc import Iterable
 from pathlib import Path
 
 from skills.archive import File
@@ -13,7 +12,6 @@ MOUNT_POINT = "/skills"
 PAGE_LENGTH = 30_000
 
 _FILES_LISTED = 100
-_SEARCH_RESULTS = 10
 
 
 class Unreadable(Exception):
@@ -46,26 +44,6 @@ def file_text(root: Path, pin: Pin, path: str, page: int) -> str:
     if text is None:
         raise Unreadable(f"That file is not text. A command can use it at {MOUNT_POINT}/{pin.slug}/{path}.")
     return "\n\n".join(filter(None, _page(text, page)))
-
-
-def search(pins: Iterable[Pin], query: str) -> str:
-    best = ranked(pins, query)
-    lines = [f"- {pin.slug}: {pin.description}" for pin in best[:_SEARCH_RESULTS]]
-    if len(best) > _SEARCH_RESULTS:
-        lines.append(f"{len(best) - _SEARCH_RESULTS:,} more match less well.")
-    return "\n".join(lines) or "No skill matches. Try other words."
-
-
-def ranked(pins: Iterable[Pin], query: str) -> list[Pin]:
-    """Rank by the words found. A word counts for more in a name, and for more the fewer skills have it."""
-    texts = {pin: f"{pin.slug} {pin.name} {pin.description}".casefold() for pin in pins}
-    scores: dict[Pin, float] = {}
-    for word in set(re.findall(r"\w+", query.casefold())[:30]):
-        having = [pin for pin, text in texts.items() if word in text]
-        for pin in having:
-            in_name = (word in pin.slug) + (word in pin.slug.split("-"))
-            scores[pin] = scores.get(pin, 0) + (1 + in_name) / len(having)
-    return sorted(scores, key=lambda pin: (-scores[pin], len(pin.slug), pin.slug))
 
 
 def _page(text: str, page: int) -> tuple[str, str]:

@@ -12,6 +12,7 @@ from agents.extensions.manifest import Role
 from agents.llm.messages import AssistantMessage, ToolMessage, UserMessage
 from runners.extensions.skills import reader
 from runners.extensions.skills.folders import unpacked
+from runners.extensions.skills.search import best_skills
 from runners.loop.interface import Call, Draft, Effect, Extension, Result, SessionView, Tool
 from runners.sandbox import Mount
 from skills.listing import build_listing
@@ -21,6 +22,7 @@ from skills.source.metadata import slug_of
 CALLED = "skill.called"
 USED = "skill.used"
 KEPT_SKILLS = 3
+SEARCH_RESULTS = 10
 SUGGESTED_SKILLS = 5
 SUGGESTED_BYTES = 2500
 
@@ -63,7 +65,7 @@ class Skills(Extension):
         listing = self.skills.listing
         if not listing.text:
             return ""
-        shortened = SHORTENED.format(count=len(self._offered())) if listing.is_shortened else ""
+        shortened = SHORTENED.format(count=len(self.skills.offered)) if listing.is_shortened else ""
         return f"{PROMPT}\n\n<skills>\n{listing.text}\n</skills>\n{shortened}".rstrip()
 
     def tools(self) -> Sequence[Tool[Any]]:
@@ -90,7 +92,7 @@ class Skills(Extension):
         if not self.skills.listing.is_shortened:
             return
         said = (each.text for each in self.session.messages if isinstance(each, UserMessage) and not each.is_notice)
-        if best := reader.ranked(self._offered(), " ".join(said))[:SUGGESTED_SKILLS]:
+        if best := best_skills(self.skills, " ".join(said), limit=SUGGESTED_SKILLS):
             listed = build_listing({pin.slug: pin.description for pin in best}, SUGGESTED_BYTES).text
             text = f"These skills share words with the task. Load one only if it fits.\n{listed}"
             self.session.record("skill.suggested", {}, text=text, internal=True)
@@ -138,7 +140,7 @@ class Skills(Extension):
         wanted = call.arguments
         pin = self.skills.pins.get(slug_of(wanted.name))
         if pin is None:
-            close = get_close_matches(slug_of(wanted.name), [each.slug for each in self._offered()])
+            close = get_close_matches(slug_of(wanted.name), [each.slug for each in self.skills.offered])
             hint = f" The closest are: {', '.join(close)}." if close else ""
             return Result(f"There is no skill named {wanted.name}.{hint}", is_error=True)
         if not pin.model_invocable and all(each.data["name"] != pin.slug for each in self.session.records(CALLED)):
@@ -155,7 +157,8 @@ class Skills(Extension):
         return Result(text, details={"skill": pin.slug, "commit": pin.commit})
 
     def _search(self, call: Call[SearchArguments]) -> Result:
-        return Result(reader.search(self._offered(), call.arguments.query))
-
-    def _offered(self) -> list[Pin]:
-        return [pin for pin in self.skills.pins.values() if pin.model_invocable]
+        best = best_skills(self.skills, call.arguments.query, limit=SEARCH_RESULTS + 1)
+        lines = [f"- {pin.slug}: {pin.description}" for pin in best[:SEARCH_RESULTS]]
+        if len(best) > SEARCH_RESULTS:
+            lines.append("More match less well.")
+        return Result("\n".join(lines) or "No skill matches. Try other words.")

@@ -167,14 +167,18 @@ def test_a_subagent_gets_the_skills_but_its_parent_cannot_call_for_a_hidden_one(
 
 def test_each_of_200_wordy_skills_can_be_found_and_the_admin_is_told(api, model, skills, github):
     files = {f"s{n}/SKILL.md": skill_md(f"skill-{n}", f"{'Many words. ' * 74}topic{n}x") for n in range(200)}
+    files["named/SKILL.md"] = skill_md("migrations", "Changes a schema.")
+    files["passing/SKILL.md"] = skill_md("backups", "Before a migration.")
+    files["hidden/SKILL.md"] = skill_md("migrate", disable_model_invocation="true")
     github.commit(REPOSITORY, files)
     assert "shortened" in skills.import_(*files).json()["warnings"][0]
     model.script("go", call("skill_search", query="many words on Topic137x"))
 
-    [result] = api.results(api.run("go")["id"])
+    [result] = api.results(api.run("go on migrating")["id"])
 
     system = model.requests[0].system
-    assert "searches all 200 skills" in system
+    assert "searches all 202 skills" in system
     assert "topic137x" not in system
     assert len(system.partition("<skills>")[2].partition("</skills>")[0].strip()) <= BUDGET
     assert result["text"].startswith("- skill-137: ")
+    assert "fits.\n- migrations: Changes a schema.\n- backups: Before a migration.\n</notice>" in said(model.requests[0])
