@@ -89,6 +89,22 @@ def test_a_download_past_the_disk_limit_is_refused(remote, github):
     assert refused(lambda: remote.fetch([commit])).startswith("too_large")
 
 
+def test_a_teams_scratch_repositories_share_a_cap_and_the_first_goes_on(github, settings):
+    settings.RETINUE_REPOSITORY_MB = 1
+    commit = github.commit(REPOSITORY, {"noise": os.urandom(600_000)})
+
+    def fetch(team_id):
+        with scratch_repository(seconds=60, max_disk=MIB, team_id=team_id) as git:
+            Remote(git, REPOSITORY).fetch([commit])
+
+    with scratch_repository(seconds=60, max_disk=MIB, team_id=1) as first:
+        Remote(first, REPOSITORY).fetch([commit])
+        assert refused(lambda: fetch(1)).startswith("scratch_full")
+        fetch(2)
+        assert first.run("cat-file", "-t", commit) == b"commit\n"
+    fetch(1)
+
+
 def test_a_local_command_never_fetches(remote, github, git):
     commit = remote.resolve().commit
     remote.fetch([commit], "--filter=blob:none")

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from subprocess import Popen
 
+from retinue.core import scratch_disk
 from retinue.core.errors import Unprocessable
 from retinue.core.text import storable
 
@@ -49,6 +50,7 @@ class Git:
     deadline: float  # on the clock of `time.monotonic`
     max_disk: int
     on_tick: Callable[[], object] = lambda: None  # called while a command runs; raising ends it
+    scratch_of: int | None = None  # the team whose share of scratch disk it counts against
 
     def run(
         self,
@@ -152,8 +154,11 @@ class Git:
         return environment
 
     def _check_disk(self) -> None:
-        if pack_bytes(self.folder) > self.max_disk:
+        size = pack_bytes(self.folder)
+        if size > self.max_disk:
             raise Unprocessable("too_large", f"The repository needs a download of over {self.max_disk // MIB} MiB.")
+        if self.scratch_of is not None:
+            scratch_disk.claim(self.scratch_of, self.folder, size)
 
 
 def pack_bytes(folder: Path) -> int:
@@ -165,9 +170,12 @@ def pack_bytes(folder: Path) -> int:
 
 
 @contextmanager
-def scratch_repository(*, seconds: float, max_disk: int) -> Iterator[Git]:
-    """An empty bare repository, deleted after the block."""
+def scratch_repository(*, seconds: float, max_disk: int, team_id: int | None = None) -> Iterator[Git]:
+    """An empty bare repository, deleted after the block. Give the team for one that may grow large."""
     with tempfile.TemporaryDirectory(prefix="retinue-git-") as folder:
-        git = Git(Path(folder), time.monotonic() + seconds, max_disk)
-        git.run("init", "--bare", "--quiet", "--template=")
-        yield git
+        git = Git(Path(folder), time.monotonic() + seconds, max_disk, scratch_of=team_id)
+        try:
+            git.run("init", "--bare", "--quiet", "--template=")
+            yield git
+        finally:
+            scratch_disk.release(git.folder)

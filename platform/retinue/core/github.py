@@ -103,7 +103,8 @@ class Remote:
 
     def _expand(self, prefix: str) -> str | None:
         """A host cannot look up a short id, so fetch the history without its files and look there."""
-        with scratch_repository(seconds=STALL_SECONDS, max_disk=self.git.max_disk) as history:
+        git = self.git
+        with scratch_repository(seconds=STALL_SECONDS, max_disk=git.max_disk, team_id=git.scratch_of) as history:
             refspecs = ["refs/heads/*:refs/heads/*", "refs/tags/*:refs/tags/*"]
             Remote(history, self.repository, self.token).fetch(refspecs, "--filter=tree:0")
             try:
