@@ -38,7 +38,9 @@ class Entry(NamedTuple):
 def open_remote(team_id: int, repository: str) -> Iterator[Remote]:
     token = team_token(team_id)
     release_connection()
-    with scratch_repository(seconds=limits.REPOSITORY_SECONDS, max_disk=limits.REPOSITORY_BYTES, team_id=team_id) as git:
+    with scratch_repository(
+        seconds=limits.REPOSITORY_SECONDS, max_disk=limits.REPOSITORY_BYTES, team_id=team_id
+    ) as git:
         try:
             yield Remote(git, repository, token)
         except GitTimedOut:

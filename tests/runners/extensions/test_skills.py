@@ -181,4 +181,6 @@ def test_each_of_200_wordy_skills_can_be_found_and_the_admin_is_told(api, model,
     assert "topic137x" not in system
     assert len(system.partition("<skills>")[2].partition("</skills>")[0].strip()) <= BUDGET
     assert result["text"].startswith("- skill-137: ")
-    assert "fits.\n- migrations: Changes a schema.\n- backups: Before a migration.\n</notice>" in said(model.requests[0])
+    assert "fits.\n- migrations: Changes a schema.\n- backups: Before a migration.\n</notice>" in said(
+        model.requests[0]
+    )
