@@ -3,12 +3,15 @@
 import re
 import threading
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from itertools import pairwise
 
-from tantivy import Document, Filter, Index, Occur, Query, SchemaBuilder, TextAnalyzerBuilder, Tokenizer
+from tantivy import Document, Filter, Index, IndexWriter, Occur, Query, SchemaBuilder, TextAnalyzerBuilder, Tokenizer
 
 MAX_QUERY_TERMS = 200
 SMALLEST_HEAP = 15_000_000
+WRITER_KEPT_SECONDS = 1
 
 _ANALYZER = (
     TextAnalyzerBuilder(Tokenizer.simple())
@@ -36,34 +39,48 @@ def terms(text: str) -> list[str]:
 
 def _prepared(text: str) -> str:
     text = unicodedata.normalize("NFKC", text).casefold()
-    return _UNSPACED.sub(lambda run: "".join(f" {a}{b} " for a, b in zip(run[0], run[0][1:], strict=False)), text)
+    return _UNSPACED.sub(lambda run: "".join(f" {a}{b} " for a, b in pairwise(run[0])), text)
 
 
 class Ranker:
-    """Searches may run side by side, but only one `change` at a time."""
-
     def __init__(self) -> None:
         self._index = Index(_SCHEMA)
         self._index.register_tokenizer("words", _ANALYZER)
         self._index.config_reader("manual")
-        self._merging: threading.Thread | None = None
+        self._lock = threading.Lock()
+        self._writer: IndexWriter | None = None
+        self._closing: threading.Timer | None = None
 
     def change(self, *, put: Iterable[tuple[str, str, str]] = (), drop: Iterable[str] = ()) -> None:
         """Drop these keys, then add each key with its group and its text."""
-        if self._merging:
-            self._merging.join()
-        writer = self._index.writer(SMALLEST_HEAP, num_threads=1)
-        try:
+        with self._writing() as writer:
             for key in drop:
                 writer.delete_documents_by_term("key", key)
             for key, group, text in put:
                 writer.add_document(Document(key=key, group=group, text=_prepared(text)))
             writer.commit()
             self._index.reload()
-        finally:
-            # Every few changes the whole index is merged, which no search needs to wait for.
-            self._merging = threading.Thread(target=writer.wait_merging_threads, name="ranking")
-            self._merging.start()
+
+    @contextmanager
+    def _writing(self) -> Iterator[IndexWriter]:
+        """Every few changes the whole index is merged. A new writer would wait for that, so one stays for a while."""
+        with self._lock:
+            if self._closing:
+                self._closing.cancel()
+            writer, self._writer = self._writer or self._index.writer(SMALLEST_HEAP, num_threads=1), None
+            try:
+                yield writer
+            except BaseException:
+                writer.wait_merging_threads()  # which closes it, and drops what was not committed
+                raise
+            self._writer, self._closing = writer, threading.Timer(WRITER_KEPT_SECONDS, self._close_writer)
+            self._closing.start()
+
+    def _close_writer(self) -> None:
+        with self._lock:
+            if writer := self._writer:
+                self._writer = None
+                writer.wait_merging_threads()
 
     def best(self, query: str, *, limit: int, groups: Sequence[str] | None = None) -> list[str]:
         """The keys of texts that share a word with the query, best first. No word of a query is an operator."""

@@ -41,10 +41,12 @@ class _Index:
             rows = written.values_list("pk", "repository", "owner_id", "text")
             put = [(pk, audience(repository, owner_id), text) for pk, repository, owner_id, text in rows]
             changed = {pk for pk, _, _ in put}
-            ids = self._ids | changed
-            gone = set() if notes.count() == len(ids) else self._ids - set(notes.values_list("pk", flat=True))
+            is_complete = notes.count() == len(self._ids) + len(changed - self._ids)
+            gone = set() if is_complete else self._ids - set(notes.values_list("pk", flat=True))
             self.ranker.change(put=put, drop=gone | (changed & self._ids))
-            self._ids, self._revision = (self._ids - gone) | changed, notebook.revision
+            self._ids -= gone
+            self._ids |= changed
+            self._revision = notebook.revision
 
 
 @lru_cache(INDEXES_KEPT)
