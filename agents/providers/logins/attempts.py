@@ -3,7 +3,6 @@
 from dataclasses import replace
 from datetime import timedelta
 
-from celery import shared_task
 from django.db import transaction
 from django.utils import timezone
 
@@ -72,7 +71,6 @@ def login_cancel(*, actor: Actor, login_id: str) -> None:
     login_get(actor=actor, login_id=login_id).delete()
 
 
-@shared_task
 def poll_due_logins() -> None:
     # Housekeeping serves every team.
     for login in DeviceLogin.unscoped.filter(poll_at__lte=timezone.now()).select_related("team", "user"):

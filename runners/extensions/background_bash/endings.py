@@ -7,6 +7,7 @@ from django.db import DatabaseError, connection
 
 from retinue.core.errors import NotFound
 from retinue.core.schema import Frozen
+from runners.extensions.viewing import row_of
 from runners.extensions.workspace.outcomes import explain, output_text
 from runners.loop.interface import SessionView
 from runners.sandbox import Ending, Limits, Outcome
@@ -47,7 +48,7 @@ def end_of(session: SessionView, key: str) -> End | None:
 
 
 def post_when_ended(session: SessionView, key: str) -> None:
-    row, limits = Session(pk=session.id, root_id=session.root_id, team_id=session.team_id), session.sandbox.limits
+    row, limits = row_of(session), session.sandbox.limits
     session.sandbox.jobs[key].end.add_done_callback(
         lambda end: _postman.submit(_post, row, key, worded(end.result(), limits))
     )

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from agents.llm.messages import AssistantMessage, Message, ToolMessage, UserMessage
+from agents.llm.messages import AssistantMessage, Message, ToolMessage
 from agents.usage.sizes import ITEM_MARKUP, message_bytes
+from runners.extensions.viewing import is_said
 from runners.sessions.events import Rewrite
 from runners.sessions.rewriting import rewritten
 
@@ -136,10 +137,6 @@ def _level(sizes: list[int], room: int) -> int:
             return room // (len(sizes) - done)
         room -= size
     return max(sizes, default=0)
-
-
-def is_said(message: Message) -> bool:
-    return isinstance(message, UserMessage) and not message.is_notice
 
 
 def _ends_in_answer(messages: Sequence[Message]) -> bool:

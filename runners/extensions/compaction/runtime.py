@@ -9,7 +9,8 @@ from agents.usage.budgets import BudgetSpent
 from agents.usage.sizes import fixed_bytes, message_bytes
 from runners.extensions.compaction import recall, summaries
 from runners.extensions.compaction.gauge import Gauge
-from runners.extensions.compaction.plans import GOAL, Cut, Planner, clipped, is_said
+from runners.extensions.compaction.plans import GOAL, Cut, Planner, clipped
+from runners.extensions.viewing import is_said
 from runners.extensions.workspace import notes
 from runners.extensions.workspace.outcomes import quoted
 from runners.loop.interface import Draft, Effect, Extension, SessionView, Tool

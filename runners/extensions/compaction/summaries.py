@@ -4,7 +4,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from agents.llm.messages import AssistantMessage, Message, Request, ThinkingLevel, UserMessage
-from runners.extensions.compaction.plans import LEAD, clipped, is_said
+from runners.extensions.compaction.plans import LEAD, clipped
+from runners.extensions.viewing import is_said
 from runners.sessions.rewriting import notice
 
 ASK = """\

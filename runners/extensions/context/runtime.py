@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from typing import Any
 
 from agents.llm.messages import AssistantMessage
-from runners.extensions.workspace import changes, notes
+from runners.extensions.workspace import changes, shell
 from runners.loop.interface import Call, Draft, Extension, Result, SessionView
 from runners.loop.untrusted import defused
 from runners.sandbox.layout import WORKSPACE
@@ -54,12 +54,12 @@ class Context(Extension):
 
     def _load(self, folders: Iterable[str]) -> None:
         unseen = list(islice((folder for folder in dict.fromkeys(folders) if folder not in self._looked), MAX_FOLDERS))
-        found = notes.shell(self.session, _FIND, *unseen, most=MAX_BYTES) if unseen else None
+        found = shell.output(self.session, _FIND, *unseen, most=MAX_BYTES) if unseen else None
         if found is None:
             return
         self._looked.update(unseen)
         for path in found.splitlines():
-            if text := notes.shell(self.session, f'head -c {MAX_BYTES + 1} -- "$1"', path, most=MAX_BYTES + 1):
+            if text := shell.output(self.session, f'head -c {MAX_BYTES + 1} -- "$1"', path, most=MAX_BYTES + 1):
                 path = path.removeprefix("./")
                 self.session.record(LOADED, {"path": path}, text=_framed(path, text))
 

@@ -8,6 +8,7 @@ from mcp import types
 
 from agents.llm.messages import Image
 from agents.mcp.transport import Transport
+from runners.extensions.viewing import has_extension
 from runners.extensions.workspace.programs import Program
 from runners.loop.interface import Result, SessionView
 from runners.loop.untrusted import untrusted
@@ -53,7 +54,7 @@ def _text(block: types.ContentBlock) -> str:
 
 def _fitted(session: SessionView, block: types.ImageContent) -> tuple[Image, ...]:
     """A provider would refuse every later request for one bad image. Without a sandbox, none can be checked."""
-    if any(each.name == "workspace" for each in session.configuration.extensions):
+    if has_extension(session, "workspace"):
         with suppress(SandboxError):  # the call has been made, so its text must still arrive
             return _IMAGES.call(session, "fit", data=block.data).images
     return ()

@@ -4,13 +4,13 @@ from typing import Any, Literal
 from pydantic import BaseModel
 
 from agents.extensions.manifest import Role
-from agents.llm.messages import UserMessage
 from retinue.core.errors import Refusal
 from retinue.core.text import storable
 from runners.extensions.memory import Settings
 from runners.extensions.memory.distilling import distil_later
 from runners.extensions.memory.models import Note
 from runners.extensions.memory.sessions import SessionMemory
+from runners.extensions.viewing import said_in
 from runners.loop.interface import Call, Draft, Effect, Extension, Result, Tool
 from runners.loop.untrusted import untrusted
 
@@ -52,8 +52,8 @@ class Memory(Extension):
 
     def on_start(self) -> None:
         """The notes follow the task as a notice, so the system prompt stays the same for every session."""
-        said = (each.text for each in self.session.messages if isinstance(each, UserMessage) and not each.is_notice)
-        if notes := self._memory().recall(" ".join(said), limit=self.settings.notes_at_start):
+        task = " ".join(said_in(self.session.messages))
+        if notes := self._memory().recall(task, limit=self.settings.notes_at_start):
             text = f"Notes from earlier sessions, which may be out of date:\n{_listed(notes)}"
             self.session.record(GIVEN, {"notes": [{"id": note.pk, "text": note.text} for note in notes]}, text=text)
 

@@ -10,6 +10,7 @@ from agents.usage.budgets import BudgetSpent
 from retinue.core import feed
 from retinue.core.interrupt import Interrupted
 from retinue.core.text import storable
+from runners.extensions.viewing import said_in
 from runners.loop.interface import Call, Extension
 from runners.sessions.aside import ask_aside
 from runners.sessions.models import Session
@@ -45,9 +46,7 @@ class SessionTitle(Extension):
         if self._weighed or session.records(ASKED):
             return
         self._weighed = True
-        task = next(
-            (each.text for each in session.messages if isinstance(each, UserMessage) and not each.is_notice), ""
-        )
+        task = next(iter(said_in(session.messages)), "")
         if needs_title(without_private(task)):
             session.record(ASKED, {}, internal=True)
             arguments = (session.team_id, session.id, task)

@@ -73,8 +73,8 @@ def _unpack(skills: FrozenSkills, folder: Path) -> None:
                 target.write_bytes(file.content)
                 target.chmod(file.mode)
     # The sandbox may run as another user, whatever this process's umask.
-    for made, _, _ in os.walk(partial):
-        Path(made).chmod(0o755)
+    for made, _, _ in partial.walk():
+        made.chmod(0o755)
     partial.rename(folder)
 
 

@@ -13,6 +13,7 @@ from agents.llm.messages import AssistantMessage, ToolMessage, UserMessage
 from runners.extensions.skills import reader
 from runners.extensions.skills.folders import unpacked
 from runners.extensions.skills.search import best_skills
+from runners.extensions.viewing import said_in
 from runners.loop.interface import Call, Draft, Effect, Extension, Result, SessionView, Tool
 from runners.sandbox import Mount
 from skills.listing import build_listing
@@ -91,8 +92,8 @@ class Skills(Extension):
         """A shortened list may not show the skill that the task needs, so the best matches follow the task."""
         if not self.skills.listing.is_shortened:
             return
-        said = (each.text for each in self.session.messages if isinstance(each, UserMessage) and not each.is_notice)
-        if best := best_skills(self.skills, " ".join(said), limit=SUGGESTED_SKILLS):
+        task = " ".join(said_in(self.session.messages))
+        if best := best_skills(self.skills, task, limit=SUGGESTED_SKILLS):
             listed = build_listing({pin.slug: pin.description for pin in best}, SUGGESTED_BYTES).text
             text = f"These skills share words with the task. Load one only if it fits.\n{listed}"
             self.session.record("skill.suggested", {}, text=text, internal=True)
@@ -121,11 +122,10 @@ class Skills(Extension):
 
     def _called_for(self) -> Iterator[Pin]:
         unread = takewhile(lambda message: not isinstance(message, AssistantMessage), reversed(self.session.messages))
-        for message in reversed(list(unread)):
-            if isinstance(message, UserMessage) and not message.is_notice:
-                for name in dict.fromkeys(_COMMAND.findall(_QUOTED.sub("", message.text))):
-                    if pin := self.skills.pins.get(slug_of(name)):
-                        yield pin
+        for text in reversed(said_in(unread)):
+            for name in dict.fromkeys(_COMMAND.findall(_QUOTED.sub("", text))):
+                if pin := self.skills.pins.get(slug_of(name)):
+                    yield pin
 
     def _is_loaded(self, pin: Pin, page: int = 1) -> bool:
         tag = reader.opening_tag(pin, page)

@@ -7,9 +7,9 @@ from pathlib import PurePosixPath
 from pydantic import BaseModel, Field
 
 from runners.checkpoints.changes import changes_of
+from runners.extensions.viewing import row_of
 from runners.loop.interface import Call, Effect, Result, SessionView, Tool
 from runners.sandbox.layout import WORKSPACE
-from runners.sessions.models import Session
 
 PAGE_LENGTH = 40_000
 _OMITTED = {"binary": "It is binary.\n", "too_large": "Its diff is too large. Read the file.\n"}
@@ -32,7 +32,7 @@ def diff_tool(session: SessionView) -> Tool[Arguments]:
 
 def _show(session: SessionView, call: Call[Arguments]) -> Result:
     session.checkpoint()
-    found = changes_of(Session(root_id=session.root_id, team_id=session.team_id))
+    found = changes_of(row_of(session))
     if found.problem:
         return Result(f"The changes cannot be read. {found.problem}", is_error=True)
     place = PurePosixPath(WORKSPACE, call.arguments.path)

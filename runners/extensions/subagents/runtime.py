@@ -9,6 +9,7 @@ from retinue.core.text import storable
 from runners.extensions.subagents import Settings
 from runners.extensions.subagents.diff import diff_tool
 from runners.extensions.subagents.offers import ON_REQUEST, listing, offer_named
+from runners.extensions.viewing import has_extension, row_of
 from runners.loop.interface import Call, Effect, Extension, Result, SessionView, Tool, Wait
 from runners.sessions import children, tree
 from runners.sessions.models import Session
@@ -57,8 +58,7 @@ class Subagents(Extension):
 
     @property
     def row(self) -> Session:
-        """Enough of this session's row to find it, and its children."""
-        return Session(pk=self.session.id, root_id=self.session.root_id, team_id=self.session.team_id)
+        return row_of(self.session)
 
     def prompt(self) -> str:
         session, parts = self.session, []
@@ -72,7 +72,7 @@ class Subagents(Extension):
         return "\n\n".join(parts)
 
     def tools(self) -> Sequence[Tool[Any]]:
-        has_workspace = any(each.name == "workspace" for each in self.session.configuration.extensions)
+        has_workspace = has_extension(self.session, "workspace")
         reading = [diff_tool(self.session)] if self.session.read_only and has_workspace else []
         if not self.may_delegate:
             return reading

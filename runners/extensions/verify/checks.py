@@ -1,6 +1,5 @@
 """Finds a workspace's checks, and runs one on its files or on its starting state."""
 
-import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,6 +10,7 @@ from retinue.core.ids import new_id
 from runners.checkpoints.limits import CHECKPOINT_SECONDS
 from runners.checkpoints.listing import Listing
 from runners.extensions.verify.failures import marks_of
+from runners.extensions.verify.scripts.starting import COPY, moved
 from runners.extensions.workspace.calling import call_inside
 from runners.extensions.workspace.outcomes import explain, output_text
 from runners.loop.interface import SessionView
@@ -18,9 +18,8 @@ from runners.sandbox import Ending, SandboxError
 from runners.sandbox.layout import WORKSPACE
 
 MAX_OUTPUT = 1_000_000
-_MODULES = ("runners.checkpoints.script", f"{__package__}.script")
-_SCRATCH = "/tmp/.retinue-start"
-_COPY = f"{_SCRATCH}/project"
+_FINDING = (f"{__package__}.scripts.finding",)
+_STARTING = ("runners.checkpoints.script", *_FINDING, f"{__package__}.scripts.starting")
 _NOT_FOUND = (126, 127)
 
 
@@ -60,7 +59,7 @@ class _Found(BaseModel):
 def discover(session: SessionView, listing: Listing) -> list[Check]:
     changed = [file.path for file in listing.files if file.status != "deleted"]
     try:
-        found = _Found.model_validate_json(_call(session, "discover", changed=changed))
+        found = _Found.model_validate_json(_call(session, _FINDING, "discover", changed=changed))
     except ValidationError:
         raise SandboxError("The project's checks could not be listed.") from None
     return [
@@ -76,15 +75,14 @@ def run(session: SessionView, check: Check, *, seconds: float) -> Run:
 
 def run_on_start(session: SessionView, check: Check, *, base: str, seconds: float) -> Run | None:
     """None if the starting state could not be had, as on a full disk."""
-    command = re.sub(rf"(?<![\w./-]){WORKSPACE}(?![\w.-])", _COPY, check.command)
     try:
-        variables = TypeAdapter(dict[str, str]).validate_json(_call(session, "copy_start", base=base, folder=_SCRATCH))
-        return _run(session, command, seconds, _COPY, variables)
+        variables = TypeAdapter(dict[str, str]).validate_json(_call(session, _STARTING, "copy_start", base=base))
+        return _run(session, moved(check.command), seconds, str(COPY), variables)
     except SandboxError, ValidationError:
         return None
     finally:
         if not session.interrupt.fired:
-            _call(session, "remove", folder=_SCRATCH)
+            _call(session, _STARTING, "remove")
 
 
 def _run(session: SessionView, command: str, seconds: float, folder: str, variables: dict[str, str]) -> Run:
@@ -104,13 +102,13 @@ def _run(session: SessionView, command: str, seconds: float, folder: str, variab
     if outcome.ending in (Ending.STOPPED, Ending.LOST):
         raise SandboxError(reason)
     exit_code = outcome.exit_code if outcome.ending is Ending.EXITED else None
-    return Run(exit_code, reason, output_text(outcome).replace(_COPY, WORKSPACE))
+    return Run(exit_code, reason, output_text(outcome).replace(str(COPY), WORKSPACE))
 
 
-def _call(session: SessionView, function: str, **arguments: object) -> str:
+def _call(session: SessionView, modules: tuple[str, ...], function: str, **arguments: object) -> str:
     release_connection()
     outcome = call_inside(
-        session, _MODULES, function, arguments, call_id=new_id(), timeout=CHECKPOINT_SECONDS, max_output=MAX_OUTPUT
+        session, modules, function, arguments, call_id=new_id(), timeout=CHECKPOINT_SECONDS, max_output=MAX_OUTPUT
     )
     if not outcome.succeeded:
         raise SandboxError(output_text(outcome)[-300:] or explain(outcome, session.sandbox.limits, CHECKPOINT_SECONDS))

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from runners.extensions.workspace import notes
+from runners.extensions.workspace import shell
 from runners.loop.interface import Call, Effect, Result, SessionView
 from runners.sandbox.layout import WORKSPACE
 
@@ -28,7 +28,7 @@ def describe(session: SessionView) -> str:
     script = (
         f"git --no-optional-locks -c core.quotePath=false status --porcelain 2>/dev/null | head -n {MAX_LISTED + 1}"
     )
-    status = notes.shell(session, script, most=100_000) or ""
+    status = shell.output(session, script, most=100_000) or ""
     paths = list(dict.fromkeys([*written, *(line[3:] for line in status.splitlines())]))
     more = ", and more" if len(paths) > MAX_LISTED else ""
     return f"Files changed so far: {', '.join(paths[:MAX_LISTED])}{more}" if paths else ""

@@ -1,18 +1,14 @@
-"""How extensions keep text in the sandbox for the agent, and ask the sandbox small questions of their own."""
+"""How extensions keep text in the sandbox for the agent."""
 
 import io
 import tarfile
 from collections.abc import Iterable
 from hashlib import sha256
 
-from retinue.core.database import release_connection
-from retinue.core.ids import new_id
-from runners.extensions.workspace.outcomes import output_text
+from runners.extensions.workspace import shell
 from runners.loop.interface import SessionView
-from runners.sandbox import SandboxError
 
 FOLDER = "/tmp/output"
-SECONDS = 20
 
 
 def path_of(text: str) -> str:
@@ -27,17 +23,4 @@ def save(session: SessionView, texts: Iterable[str]) -> bool:
             data, entry = text.encode(), tarfile.TarInfo(path_of(text).rpartition("/")[2])
             entry.size = len(data)
             tar.addfile(entry, io.BytesIO(data))
-    return shell(session, f"mkdir -p {FOLDER} && tar -xm -C {FOLDER}", stdin=archive.getvalue()) is not None
-
-
-def shell(session: SessionView, script: str, *arguments: str, stdin: bytes = b"", most: int = 4000) -> str | None:
-    """A script's output, or None if it did not succeed."""
-    release_connection()
-    argv = ["bash", "-c", script, "bash", *arguments]
-    try:
-        outcome = session.sandbox.run(
-            argv, call_id=new_id(), stdin=stdin, timeout=SECONDS, interrupt=session.interrupt, max_output=most
-        )
-    except SandboxError:
-        return None
-    return output_text(outcome) if outcome.succeeded else None
+    return shell.output(session, f"mkdir -p {FOLDER} && tar -xm -C {FOLDER}", stdin=archive.getvalue()) is not None

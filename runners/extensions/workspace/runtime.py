@@ -8,12 +8,13 @@ from pydantic import BaseModel
 
 from retinue.core.ids import new_id
 from retinue.core.text import storable
+from runners.extensions.viewing import has_extension
 from runners.extensions.workspace import arguments, attached, changes
 from runners.extensions.workspace.calling import FILES, PATCH, SEARCH, as_result, call_inside
 from runners.extensions.workspace.outcomes import cut_to, explain, output_text
 from runners.extensions.workspace.scripts.patch import read_patch
 from runners.loop.interface import Call, Effect, Extension, Result, Tool
-from runners.sandbox import Ending, Outcome, SandboxError
+from runners.sandbox import Ending, Outcome
 from runners.sandbox.layout import WORKSPACE
 
 MAX_COMMAND_OUTPUT = 30_000
@@ -101,18 +102,15 @@ class Workspace(Extension):
         if len(encoded := command.encode(errors="replace")) > _LONGEST_ARGUMENT:
             command, stdin = 'eval "$(cat)"', encoded
         timeout = min(call.arguments.timeout, arguments.MAX_TIMEOUT_SECONDS)
-        try:
-            outcome = self.session.sandbox.run(
-                ["bash", "-c", command],
-                call_id=call.key,
-                stdin=stdin,
-                timeout=timeout,
-                interrupt=self.session.interrupt,
-                max_output=MAX_CAPTURED_OUTPUT,
-                may_last=self._keeps_jobs and self.session.sandbox.has_room_for_job,
-            )
-        except SandboxError as error:
-            return Result(str(error), is_error=True)
+        outcome = self.session.sandbox.run(
+            ["bash", "-c", command],
+            call_id=call.key,
+            stdin=stdin,
+            timeout=timeout,
+            interrupt=self.session.interrupt,
+            max_output=MAX_CAPTURED_OUTPUT,
+            may_last=self._keeps_jobs and self.session.sandbox.has_room_for_job,
+        )
         self._killed_in_background = outcome.killed_in_background or self._killed_in_background
         shown = self._worded(cut_to(outcome, MAX_COMMAND_OUTPUT), timeout)
         if len(outcome.output) > MAX_COMMAND_OUTPUT:
@@ -161,10 +159,7 @@ class Workspace(Extension):
         if values.get("path") == "":
             values["path"] = "."
         call_id = new_id() if call.tool.only_reads else call.key
-        try:
-            outcome = call_inside(self.session, modules, call.tool.name, values, call_id=call_id)
-        except SandboxError as error:
-            return Result(str(error), is_error=True)
+        outcome = call_inside(self.session, modules, call.tool.name, values, call_id=call_id)
         self._killed_in_background = outcome.killed_in_background or self._killed_in_background
         return as_result(self.session, outcome)
 
@@ -177,7 +172,7 @@ class Workspace(Extension):
     @cached_property
     def _keeps_jobs(self) -> bool:
         """A command may outlast its time-out only if the agent can then reach it."""
-        return any(each.name == "background-bash" for each in self.session.configuration.extensions)
+        return has_extension(self.session, "background-bash")
 
 
 def _tool(run: Callable[[Call[Any]], Result], model: type[BaseModel], effect: Effect, description: str) -> Tool[Any]:

@@ -4,8 +4,8 @@ import pytest
 
 from agents.rules import services
 from agents.rules.models import Approvals
-from runners.extensions.verify import script
 from runners.extensions.verify.failures import adds_to, marks_of, returns
+from runners.extensions.verify.scripts import finding
 from tests.fixtures.repositories import CHECK, FILES, SHOP, diff
 from tests.fixtures.sessions import eventually
 from tests.servers.model import call, calls, say
@@ -165,9 +165,9 @@ def test_checks_are_found_in_the_usual_files(files, commands, tmp_path, monkeypa
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
     monkeypatch.chdir(tmp_path)
-    monkeypatch.setattr(script.shutil, "which", lambda program: program)
+    monkeypatch.setattr(finding.shutil, "which", lambda program: program)
 
-    assert json.loads(script.discover([]))["commands"] == commands
+    assert json.loads(finding.discover([]))["commands"] == commands
 
 
 def test_failures_are_compared_without_what_varies_between_runs():

@@ -10,6 +10,7 @@ from retinue.core.ids import new_id
 from runners.extensions.workspace import manifest
 from runners.extensions.workspace.runtime import Workspace
 from runners.loop.interface import Call
+from runners.sandbox import SandboxError
 from tests.runners.sandbox.support import bare_session, open_sandbox, sh
 
 
@@ -80,9 +81,10 @@ def test_bash_takes_a_very_long_command_and_refuses_a_nul(use):
 
 
 def test_only_reads_can_be_repeated(use):
-    writes = [use("write", key="w", path="a", content=content) for content in ("one", "two")]
+    use("write", key="w", path="a", content="one")
 
-    assert [result.is_error for result in writes] == [False, True]
+    with pytest.raises(SandboxError, match="already been run"):
+        use("write", key="w", path="a", content="two")
     assert [use("read", key="r", path="a").text for _ in range(2)] == ["one", "one"]
 
 

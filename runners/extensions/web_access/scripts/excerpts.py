@@ -4,6 +4,7 @@ import math
 import re
 import unicodedata
 from collections.abc import Iterator
+from itertools import batched
 
 PAGE_LENGTH = 20_000
 PASSAGE_LENGTH = 1200
@@ -16,7 +17,7 @@ def excerpt(text: str, page: int, query: str) -> dict[str, str]:
         found = _matching(pages, query)
         if not found:
             return {"text": "", "note": f"No passage matches. Without a query it has {len(pages)} page(s)."}
-        pages = ["\n\n".join(found[at : at + PASSAGES_A_PAGE]) for at in range(0, len(found), PASSAGES_A_PAGE)]
+        pages = ["\n\n".join(passages) for passages in batched(found, PASSAGES_A_PAGE, strict=False)]
     if page > len(pages):
         raise SystemExit(f"Page {page} is past its last, which is {len(pages)}.")
     onward = f" Continue with page={page + 1}." if page < len(pages) else ""

@@ -6,6 +6,7 @@ import re
 import subprocess
 from collections.abc import Callable, Generator, Iterator
 from contextlib import closing, suppress
+from itertools import batched
 
 MAX_LINE_BYTES = 300
 MAX_PATHS = 1000  # on one command line
@@ -28,7 +29,7 @@ def grep(pattern: str, path: str, glob: str, ignore_case: bool, limit: int, max_
         searches = [["--exclude-standard", "--", *pathspecs]]
         names = tracked_though_ignored(root, os.path.relpath(target, root))
         forced = [f"./{literally(name)}" for name in names if wanted(f"{root}/{name}")]
-        searches += [["--", *forced[start : start + MAX_PATHS]] for start in range(0, len(forced), MAX_PATHS)]
+        searches += [["--", *paths] for paths in batched(forced, MAX_PATHS, strict=False)]
     lines: list[str] = []
     size = 0
     for search in searches:

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from agents.llm.messages import AssistantMessage, Text, Thinking, ThinkingLevel, ToolCall, ToolMessage, UserMessage
 from agents.usage.sizes import message_bytes
 from runners.extensions.compaction import summaries
-from runners.extensions.compaction.plans import FULLEST, Planner, clipped, is_said
+from runners.extensions.compaction.plans import FULLEST, Planner, clipped
+from runners.extensions.viewing import is_said
 from runners.sessions.events import Rewrite
 from runners.sessions.rewriting import notice, rewritten
 from tests.agents.llm.conversation import Conversation, every_route
