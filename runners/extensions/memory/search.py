@@ -4,6 +4,7 @@ import threading
 from collections.abc import Sequence
 from functools import lru_cache
 
+from retinue.core.database import release_connection
 from runners.extensions.memory.models import Note, Notebook, audience
 
 INDEXES_KEPT = 64
@@ -32,6 +33,9 @@ class _Index:
         self._lock = threading.Lock()
 
     def catch_up(self, notebook: Notebook) -> None:
+        if notebook.revision <= self._revision:
+            return
+        release_connection()  # another thread may be building the index
         with self._lock:
             if notebook.revision <= self._revision:
                 return
@@ -43,6 +47,7 @@ class _Index:
             changed = {pk for pk, _, _ in put}
             is_complete = notes.count() == len(self._ids) + len(changed - self._ids)
             gone = set() if is_complete else self._ids - set(notes.values_list("pk", flat=True))
+            release_connection()
             self.ranker.change(put=put, drop=gone | (changed & self._ids))
             self._ids -= gone
             self._ids |= changed

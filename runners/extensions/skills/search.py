@@ -3,6 +3,7 @@
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
+from retinue.core.database import release_connection
 from skills.sets import FrozenSkills, Pin, frozen_skills
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ def _index_of(team_id: int, digest: str) -> Ranker:
 
     ranker = Ranker()
     offered = frozen_skills(team_id, digest).offered
+    release_connection()
     # The slug repeats the name, so a word counts for more there than in the description.
     ranker.change(put=((pin.slug, "", f"{pin.slug} {pin.name} {pin.description}") for pin in offered))
     return ranker
