@@ -5,6 +5,7 @@ from django.core.cache import cache
 from hypothesis import HealthCheck, settings
 
 pytest_plugins = [
+    "tests.fixtures.flushing",
     "tests.fixtures.teams",
     "tests.fixtures.sessions",
     "tests.fixtures.providers",
