@@ -87,7 +87,8 @@ def test_a_member_sees_names_descriptions_and_models_and_no_control(page_as, act
     assert_accessible(page)
 
 
-def test_the_transcript_nests_children_live_with_model_and_cost(worker, api, model, page_as, actor_as):
+def test_the_transcript_nests_children_live_with_model_and_cost(worker, api, model, page_as, actor_as, monkeypatch):
+    monkeypatch.setattr("runners.sessions.follow.POLL_SECONDS", 86_400)  # so that only a hint can bring news
     offer_tiers(actor_as("admin"))
     starting, working = held(delegate("Middle")), held(say(f"Found {HOSTILE}"))
     model.script("Root", starting, WAIT)
@@ -99,7 +100,7 @@ def test_the_transcript_nests_children_live_with_model_and_cost(worker, api, mod
     leaf = page.locator(".step .child .child")
 
     starting.release()
-    expect(leaf).to_contain_text(re.compile(r"explore.*Running.*openai-compatible/small", re.DOTALL), timeout=4000)
+    expect(leaf).to_contain_text(re.compile(r"explore.*Running.*openai-compatible/small", re.DOTALL))
     working.release()
 
     expect(page.locator("#heading")).to_contain_text("Completed")
