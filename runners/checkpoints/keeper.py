@@ -19,6 +19,7 @@ from django.utils import timezone
 
 from retinue.core.database import release_connection
 from retinue.core.interrupt import Interrupt
+from retinue.core.turns import Turns
 from runners.checkpoints import saving
 from runners.checkpoints.inside import WorkspaceFault
 from runners.checkpoints.models import Origin
@@ -38,6 +39,8 @@ SAVE_SECONDS = 50
 _SAVES_AT_ONCE = 4
 # A save that takes longer goes on by itself, so that no workspace can hold up the others'.
 SLOW_SAVE_SECONDS = 3
+# Hundreds of sessions may end together. Each save takes memory, and more at once than this would be no faster.
+_saves = Turns(_SAVES_AT_ONCE + (os.process_cpu_count() or 1), seconds=0.5)
 
 
 @dataclass(frozen=True)
@@ -75,7 +78,12 @@ class OpenWorkspace:
         session = self.session
         if not self.base and _is_empty(self.files) and not saving.checkpoint_of(session.team_id, session.root_id):
             return True
-        return saving.save(session, self.sandbox, base=self.base)
+        release_connection()
+        _saves.take(self)
+        try:
+            return saving.save(session, self.sandbox, base=self.base)
+        finally:
+            _saves.pass_on(self)
 
 
 class Keeper:

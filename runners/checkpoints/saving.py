@@ -23,7 +23,7 @@ logger = logging.getLogger(__name__)
 
 
 class _Head(BaseModel):
-    fingerprint: str = Field(pattern="^[0-9a-f]{64}$")
+    fingerprint: str = Field(pattern="^[0-9a-f]{40}$")
     tree: str = Field(pattern="^[0-9a-f]{40}$")
     listing: Listing
     bundle_size: int

@@ -1,12 +1,10 @@
-"""Checks out, reads and restores a workspace. It runs inside the sandbox, and imports only the standard library.
+"""Checks out, reads and restores a workspace. It runs inside the sandbox, and imports little: that is half its time.
 
 It keeps a git folder of its own, so it never writes to the agent's branch or index, nor reads the agent's settings.
 """
 
-import hashlib
 import json
 import os
-import shutil
 import subprocess
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -72,7 +70,7 @@ def check_out(base: str, branch: str, ref: str) -> bytes:
     git("checkout", "--quiet", "-b", branch, base, **AGENTS_OWN)
     if ref:
         git("update-ref", f"refs/remotes/origin/{ref}", base, **AGENTS_OWN)
-    shutil.copy2(PROJECT / ".git/index", STORE / "index")
+    (PROJECT / ".git/index").copy(STORE / "index", preserve_metadata=True)
     return b""
 
 
@@ -155,7 +153,7 @@ def capture(base: str, known: str, label: str, limits: dict[str, int], afresh: b
     open_store(base)
     unsaved = stage(base, limits["file"])
     tree = git("write-tree").decode().strip()
-    fingerprint = hashlib.sha256(repr((tree, unsaved)).encode()).hexdigest()
+    fingerprint = git("hash-object", "--stdin", stdin=repr((tree, unsaved)).encode()).decode().strip()
     if fingerprint == known:
         return b""
     commit = git("commit-tree", "-m", label, *(("-p", base) if base else ()), tree).decode().strip()

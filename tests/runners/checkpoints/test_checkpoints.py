@@ -254,7 +254,7 @@ def test_a_slow_checkpoint_holds_up_no_other_workspace(api, model, monkeypatch):
     thinking.wait_arrived()
     monkeypatch.setattr(saving, "save", slowly)
     monkeypatch.setattr("runners.checkpoints.keeper.SAVE_SECONDS", 0)
-    monkeypatch.setattr("runners.checkpoints.keeper.SLOW_SAVE_SECONDS", 0, raising=False)
+    monkeypatch.setattr("runners.checkpoints.keeper.SLOW_SAVE_SECONDS", 0)
     assert stuck.wait(20)
     other = api.start("work")
 
