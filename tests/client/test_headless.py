@@ -206,7 +206,7 @@ def test_help_imports_neither_django_nor_the_client():
     argv = [sys.executable, "-X", "importtime", "-c", "from retinue.cli.main import app; app(['--help'])"]
     imported = set(re.findall(r"\| +(\w+)", subprocess.run(argv, capture_output=True, text=True, check=True).stderr))
     assert "typer" in imported
-    assert not imported & {"django", "httpx2", "pydantic", "rich", "prompt_toolkit", "asyncio"}
+    assert not imported & {"django", "httpx2", "pydantic", "rich", "prompt_toolkit", "asyncio", "filelock"}
 
 
 @given(st.text(st.sampled_from("\x1b[]0;m\x07\x9b\r\n\t\x08\x7fé\ud800") | st.characters()))

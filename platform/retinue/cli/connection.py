@@ -1,7 +1,10 @@
 """How every client command runs. The client is imported only then, which keeps `retinue --help` quick."""
 
+import atexit
+import gc
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import TYPE_CHECKING
 
 from retinue.cli.bootstrap import fail
@@ -24,7 +27,16 @@ def one_line_errors() -> Iterator[None]:
         fail(safe_line(str(error)))
 
 
+@cache
+def _collect_less() -> None:
+    """Looking for cycles among freshly imported modules, and again on exit, takes a fifth of a command's time."""
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+
+
 def with_client[Result](work: Callable[[Client], Awaitable[Result]]) -> Result:
+    _collect_less()
+
     import asyncio
 
     from retinue.client.api import Client

@@ -1,10 +1,8 @@
 import os
-import tempfile
 from pathlib import Path
 from typing import Annotated
 
 import typer
-from filelock import FileLock
 
 from retinue.cli.bootstrap import fail, prepare
 
@@ -20,6 +18,7 @@ def rotate() -> None:
     prepare()
 
     from django.conf import settings
+    from filelock import FileLock
 
     from agents.providers.keycheck import find_problem
     from retinue.core.encryption import reseal_all
@@ -51,6 +50,8 @@ def forget(yes: Annotated[bool, typer.Option("--yes", help="Do not ask first.")]
 
 def _replace(path: Path, text: str) -> None:
     """The new key must be on the disk before the database depends on it."""
+    import tempfile
+
     with tempfile.NamedTemporaryFile("w", dir=path.parent, delete=False) as draft:
         # The command may run as root beside a server that does not.
         os.fchown(draft.fileno(), path.stat().st_uid, -1)

@@ -1,7 +1,9 @@
 """Tables for people and JSON for scripts. Neither lets a control character through."""
 
 import json
+import shutil
 import sys
+import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Annotated, Any
 
@@ -18,7 +20,8 @@ SessionId = Annotated[str, typer.Argument(metavar="ID", help="The session.")]
 Row = Mapping[str, Any]
 
 _CELL_LENGTH = 100
-_PIPE_WIDTH = 10_000
+_GAP = 2
+_LEAST_ROOM = 10
 
 
 def print_json(value: object) -> None:
@@ -35,24 +38,27 @@ def print_warnings(warnings: Iterable[str]) -> None:
 
 
 def print_table(rows: Sequence[Row], *columns: str, empty: str) -> None:
-    """The first column is never cut, so that it can be copied into the next command."""
+    """The first column is never cut, so that it can be copied into the next command. A terminal wraps the last.
+
+    rich's own tables take a second for 5,000 rows.
+    """
     from rich.cells import cell_len
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
 
     if not rows:
         typer.echo(empty, err=True)
         return
-    cells = [[_cell(row[column]) for column in columns] for row in rows]
-    table = Table(box=None, pad_edge=False)
-    table.add_column(_heading(columns[0]), no_wrap=True, min_width=max(cell_len(line[0]) for line in cells))
-    for column in columns[1:]:
-        table.add_column(_heading(column), overflow="fold")
-    for first, *others in cells:
-        cut = (cell if len(cell) <= _CELL_LENGTH else f"{cell[: _CELL_LENGTH - 1]}…" for cell in others)
-        table.add_row(Text(first), *map(Text, cut))
-    Console(width=None if sys.stdout.isatty() else _PIPE_WIDTH).print(table)
+    table = [[*map(_heading, columns)]]
+    table += ([_cell(row[columns[0]]), *(_cut(_cell(row[column])) for column in columns[1:])] for row in rows)
+    widths = [max(cell_len(cells[index]) for cells in table) + _GAP for index in range(len(columns) - 1)]
+    in_terminal = sys.stdout.isatty()
+    room = shutil.get_terminal_size().columns - sum(widths) if in_terminal else 0
+    lines = []
+    for *cells, last in table:
+        start = "".join(cell + " " * (width - cell_len(cell)) for cell, width in zip(cells, widths, strict=True))
+        pieces = textwrap.wrap(last, room) if _LEAST_ROOM <= room < len(last) else [last]
+        lines.append((start + f"\n{' ' * sum(widths)}".join(pieces)).rstrip())
+    typer.echo(typer.style(lines[0], bold=True) if in_terminal else lines[0])
+    typer.echo("\n".join(lines[1:]))
 
 
 def print_fields(row: Row, *names: str) -> None:
@@ -77,3 +83,7 @@ def _heading(name: str) -> str:
 
 def _cell(value: object) -> str:
     return "" if value is None else safe_line(str(value))
+
+
+def _cut(cell: str) -> str:
+    return cell if len(cell) <= _CELL_LENGTH else f"{cell[: _CELL_LENGTH - 1]}…"

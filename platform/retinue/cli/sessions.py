@@ -29,7 +29,7 @@ def list_(
     if as_json:
         print_json(rows)
         return
-    described = [_described(Session.model_validate(row)) for row in rows]
+    described = [_described(Session.of(row)) for row in rows]
     print_table(described, "id", "status", "created", "cost", "title", empty="There are no such sessions.")
 
 
@@ -38,7 +38,7 @@ def show(session_id: SessionId, as_json: AsJson = False) -> None:
     """Show a session and its last answer."""
     session = with_client(lambda client: client.session(session_id))
     if as_json:
-        print_json(session.model_dump(mode="json"))
+        print_json(session.whole)
         return
     print_fields(_described(session), *_FIELDS)
     if session.result:
@@ -130,7 +130,7 @@ def _path(session_id: str, rest: str = "") -> str:
 
 
 def _described(session: Session) -> Row:
-    return session.model_dump() | {
+    return session.whole | {
         "status": f"waiting for {session.waiting_for}" if session.waiting_for else session.status,
         "created": f"{session.created_at.astimezone():%Y-%m-%d %H:%M}",
         "cost": None if session.total_cost is None else f"${session.total_cost:,.2f}",

@@ -10,7 +10,7 @@ from typing import Any, Self
 import httpx2
 
 from retinue.client.errors import ClientError, Unreachable
-from retinue.client.http import TIMEOUT, json_of, reaching, refusal_of
+from retinue.client.http import http_client, json_of, reaching, refusal_of
 from retinue.client.logins import Login, current_login
 from retinue.client.types import Event, Models, Session
 
@@ -30,11 +30,8 @@ class Client:
 
     def __init__(self, login: Login | None = None) -> None:
         self.login = login or current_login()
-        self.http = httpx2.AsyncClient(
-            base_url=f"{self.login.url}/api/v1/teams/{self.login.team}",
-            headers={"Authorization": f"Bearer {self.login.token}"},
-            timeout=TIMEOUT,
-        )
+        self.http = http_client(f"{self.login.url}/api/v1/teams/{self.login.team}")
+        self.http.headers["Authorization"] = f"Bearer {self.login.token}"
 
     async def __aenter__(self) -> Self:
         return self
@@ -86,24 +83,24 @@ class Client:
 
     async def start(self, **fields: Any) -> Session:
         """Takes the fields of `POST /sessions`."""
-        return Session.model_validate(json_of(await self.request("POST", "/sessions", once=True, json=fields)))
+        return Session.of(json_of(await self.request("POST", "/sessions", once=True, json=fields)))
 
     async def start_from(self, bundle: bytes, **fields: Any) -> Session:
         """As `start`, with a git bundle for the workspace."""
         response = await self.request("POST", "/sessions/upload", once=True, data=fields, files={"bundle": bundle})
-        return Session.model_validate(json_of(response))
+        return Session.of(json_of(response))
 
     async def session(self, session_id: str) -> Session:
-        return Session.model_validate(await self.get(session_path(session_id)))
+        return Session.of(await self.get(session_path(session_id)))
 
     async def sessions(self, **query: Any) -> AsyncIterator[Session]:
         async for row in self.each("/sessions", **query):
-            yield Session.model_validate(row)
+            yield Session.of(row)
 
     async def events(self, session_id: str, *, after: int = 0, subagent: str | None = None) -> AsyncIterator[Event]:
         """The stored events of one session."""
         async for row in self.each(session_path(session_id, "/events"), after=after):
-            yield Event(session=session_id, subagent=subagent, **row)
+            yield Event.of({"session": session_id, "subagent": subagent, **row})
 
     async def send(
         self, session_id: str, text: str, *, mode: str = "steer", files: Sequence[tuple[str, bytes]] = ()
@@ -121,11 +118,11 @@ class Client:
         await self.post(session_path(session_id, "/cancel"))
 
     async def models(self) -> Models:
-        return Models.model_validate(await self.get("/models"))
+        return Models.of(await self.get("/models"))
 
     async def set_model(self, session_id: str, *, model: str = "", thinking: str = "") -> Session:
         path = session_path(session_id, "/model")
-        return Session.model_validate(await self.post(path, model=model, thinking=thinking))
+        return Session.of(await self.post(path, model=model, thinking=thinking))
 
     def page_of(self, session_id: str) -> str:
         """The session's address in the dashboard."""

@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from retinue.client import local
 from retinue.client.api import Client
 from retinue.client.errors import ClientError
 from retinue.client.finishing import finished
@@ -31,6 +30,8 @@ class Conversation:
     async def say(self, text: str) -> Session:
         """If this is cancelled, the agent has been set to work only if `session` is set."""
         if self.here and not self.session:
+            from retinue.client import local  # slow to import
+
             # Without the prompt, so that an upload can be broken off at any moment.
             self._adopt(await local.start_here(self.client, Path.cwd(), **self.fields))
         await finished(self._deliver(text))

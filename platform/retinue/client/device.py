@@ -10,7 +10,7 @@ import httpx2
 
 from retinue.client.api import Client
 from retinue.client.errors import ClientError, Refused, Unreachable
-from retinue.client.http import TIMEOUT, json_of, not_retinue, reaching
+from retinue.client.http import http_client, json_of, not_retinue, reaching
 from retinue.client.logins import Login, changing_saved
 
 _ENDINGS = {
@@ -22,7 +22,7 @@ _ENDINGS = {
 
 async def sign_in(url: str, *, team: str, show: Callable[[str, str], object]) -> Login:
     """`show` gets the address to open and the code to compare. The login is saved, in place of any for that team."""
-    async with httpx2.AsyncClient(base_url=f"{url}/api/v1/oauth", timeout=TIMEOUT) as http:
+    async with http_client(f"{url}/api/v1/oauth") as http:
 
         async def post(path: str, wanted: str, **form: str) -> dict[str, Any]:
             with reaching(url):

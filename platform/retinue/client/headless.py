@@ -36,7 +36,7 @@ async def run_headless(conversation: Conversation, prompt: str, *, as_json: bool
         return INTERRUPTED
     session = await conversation.refresh()
     if as_json:
-        _print_json({"session": session.id, "type": "result", "data": session.model_dump(mode="json")})
+        _print_json({"session": session.id, "type": "result", "data": session.whole})
     elif session.status == "completed":
         print(safe(session.result or ""))
     return _exit_code(session)
@@ -56,7 +56,7 @@ async def _follow(conversation: Conversation, prompt: str, *, as_json: bool) -> 
         raise ClientError("This session has no task yet. Give it a prompt.")
     async for event in follower.turn():
         if as_json and event.seq:
-            _print_json(event.model_dump(mode="json"))
+            _print_json(event.whole)
         if event.type == "model.retrying":
             note(f"Retrying: {event.data['reason']}")
         elif event.type == "session.status" and event.data["waiting_for"] == "budget":

@@ -1,7 +1,9 @@
-"""Turns whatever goes wrong with a request into one line."""
+"""Connects to a server, and turns whatever goes wrong with a request into one line."""
 
+import ssl
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import cache
 from typing import Any
 
 import httpx2
@@ -9,7 +11,17 @@ import httpx2
 from retinue.client.errors import ClientError, Refused, Unreachable
 
 # Reading waits long, because importing skills or publishing does its work inside the request.
-TIMEOUT = httpx2.Timeout(300, connect=10)
+_TIMEOUT = httpx2.Timeout(300, connect=10)
+
+
+def http_client(base_url: str) -> httpx2.AsyncClient:
+    return httpx2.AsyncClient(base_url=base_url, timeout=_TIMEOUT, verify=_trust(httpx2.URL(base_url).scheme))
+
+
+@cache
+def _trust(scheme: str) -> ssl.SSLContext:
+    """The system's certificates are slow to read. Plain HTTP needs none, and gets a context that trusts nobody."""
+    return httpx2.create_ssl_context() if scheme == "https" else ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT)
 
 
 @contextmanager

@@ -1,24 +1,24 @@
 """Which server and team a command talks to, and with what: the environment, or a saved login."""
 
+import json
 import os
 import re
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
 
 import httpx2
-import platformdirs
-from filelock import FileLock
-from pydantic import BaseModel, Field, ValidationError
 
 from retinue.client.errors import ClientError
 
 
-class Login(BaseModel, frozen=True):
+@dataclass(frozen=True)
+class Login:
     url: str
     team: str
-    token: str = Field(repr=False)
+    token: str = field(repr=False)
     email: str = ""  # empty if the token came from the environment
 
     @property
@@ -30,9 +30,10 @@ class Login(BaseModel, frozen=True):
         return f"{self.url}/t/{self.team}"
 
 
-class Saved(BaseModel):
-    logins: list[Login] = []  # the latest first
-    latest_sessions: dict[str, dict[str, str]] = {}  # by a login's place, then by folder
+@dataclass
+class Saved:
+    logins: list[Login]  # the latest first
+    latest_sessions: dict[str, dict[str, str]]  # by a login's place, then by folder
 
 
 def variable(name: str) -> str:
@@ -80,20 +81,34 @@ def saved_login() -> Login:
 
 
 def saved_path() -> Path:
+    import platformdirs  # here, as filelock: most commands need neither, and both are slow to import
+
     return platformdirs.user_config_path("retinue") / "logins.json"
 
 
 def read_saved() -> Saved:
     try:
-        return Saved.model_validate_json(saved_path().read_bytes())
+        saved = json.loads(saved_path().read_bytes())
+        return Saved(
+            [Login(**_texts(each)) for each in saved.get("logins", [])],
+            {place: _texts(by_folder) for place, by_folder in saved.get("latest_sessions", {}).items()},
+        )
     except FileNotFoundError:
-        return Saved()
-    except ValidationError:
+        return Saved([], {})
+    except ValueError, TypeError, AttributeError:
         raise ClientError(f"{saved_path()} is damaged. Delete it, and run `retinue login`.") from None
+
+
+def _texts(values: dict[str, str]) -> dict[str, str]:
+    if not all(isinstance(value, str) for value in values.values()):
+        raise TypeError
+    return values
 
 
 @contextmanager
 def changing_saved() -> Iterator[Saved]:
+    from filelock import FileLock
+
     path = saved_path()
     path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
     with FileLock(path.with_suffix(".lock")):
@@ -101,5 +116,5 @@ def changing_saved() -> Iterator[Saved]:
         yield saved
         # A temporary file is readable only by this user from its first byte.
         with tempfile.NamedTemporaryFile(dir=path.parent, delete=False) as draft:
-            draft.write(saved.model_dump_json(indent=2).encode())
+            draft.write(json.dumps(asdict(saved), indent=2).encode())
         Path(draft.name).replace(path)

@@ -103,7 +103,7 @@ class Follower:
                     raise refusal_of(source.response, team=client.login.team)
                 self._failing_since = None
                 async for frame in source:
-                    event = Event(session=session_id, **json.loads(frame.data))
+                    event = Event.of({"session": session_id, "subagent": None, **json.loads(frame.data)})
                     if event.type != "child":
                         yield self._noted(event)
                     elif event.data["last_seq"] > (seen := self._seen.get(event.data["id"], 0)):

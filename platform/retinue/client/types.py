@@ -1,18 +1,25 @@
-"""The API's replies. Fields that this client does not know are kept, so `model_dump` gives the whole reply."""
+"""The API's replies. Plain dataclasses, since building pydantic models would add a tenth to each command's time."""
 
+from dataclasses import dataclass, field, fields
 from datetime import datetime
-from typing import Any
-
-from pydantic import BaseModel
+from typing import Any, Self
 
 ENDED = ("completed", "failed", "cancelled")
 
 
-class Reply(BaseModel, frozen=True, extra="allow"):
-    pass
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    # As it came, with the fields that this client does not know.
+    whole: dict[str, Any] = field(default_factory=dict, repr=False)
+
+    @classmethod
+    def of(cls, whole: dict[str, Any]) -> Self:
+        known = {each.name: whole[each.name] for each in fields(cls) if each.name in whole}
+        return cls(**known | {"whole": whole})
 
 
-class Session(Reply, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Session(Reply):
     id: str
     parent: str | None
     title: str
@@ -31,15 +38,22 @@ class Session(Reply, frozen=True):
     private: bool
     started_by: str
     last_seq: int
-    created_at: datetime
-    updated_at: datetime
+
+    @property
+    def created_at(self) -> datetime:
+        return datetime.fromisoformat(self.whole["created_at"])
+
+    @property
+    def updated_at(self) -> datetime:
+        return datetime.fromisoformat(self.whole["updated_at"])
 
     @property
     def has_ended(self) -> bool:
         return self.status in ENDED
 
 
-class Event(Reply, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Event(Reply):
     """A stored event, or a `delta`, which has no `seq`."""
 
     session: str
@@ -53,7 +67,8 @@ class Event(Reply, frozen=True):
         return self.type == "session.status" and self.data["status"] in ENDED
 
 
-class Models(Reply, frozen=True):
+@dataclass(frozen=True, kw_only=True)
+class Models(Reply):
     default: str
     thinking: str
     models: list[str]
