@@ -13,6 +13,7 @@ from teams.scoping import ScopedManager, TeamOwned
 
 TITLE_LENGTH = 100
 _IS_ROOT = models.Q(parent__isnull=True)
+_BY_KEY = models.Q(starter__isnull=True)
 
 
 class Snapshot(TeamOwned):
@@ -86,6 +87,8 @@ class Session(TeamOwned):
             # Partial, since PostgreSQL cannot read an index in order past a column that is asked to be null.
             models.Index(fields=["team", "-created_at"], condition=_IS_ROOT, name="session_roots"),
             models.Index(fields=["team", "status", "-created_at"], condition=_IS_ROOT, name="session_roots_by_status"),
+            models.Index(fields=["team", "starter", "-created_at"], condition=_IS_ROOT, name="session_roots_of_people"),
+            models.Index(fields=["team", "-created_at"], condition=_IS_ROOT & _BY_KEY, name="session_roots_of_keys"),
             # With the team, or SQLite may take the team's own index for the better one and read all its sessions.
             models.Index(fields=["parent", "team"], condition=models.Q(parent__isnull=False), name="session_children"),
             models.Index(fields=["root_id", "team"], name="session_tree"),

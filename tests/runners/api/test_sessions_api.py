@@ -1,6 +1,8 @@
 import json
 
 import pytest
+from django.db import connection
+from django.test.utils import CaptureQueriesContext
 
 from runners.models import Session
 from runners.sessions.services import session_create
@@ -161,3 +163,13 @@ def test_a_team_key_is_not_told_the_root_agents_thinking_level(api, model):
     session = api.session(api.start("Go"))
 
     assert [session["thinking"], api.get("/sessions").json()["results"][0]["thinking"]] == [None, None]
+
+
+@pytest.mark.skipif(connection.vendor != "sqlite", reason="PostgreSQL's plan depends on the table's size")
+def test_ones_own_sessions_are_listed_without_reading_the_teams(api_client, token_client):
+    for client in (api_client(), token_client("member")):
+        with CaptureQueriesContext(connection) as queries:
+            assert client.get(f"{SESSIONS}?mine=true").status_code == 200
+        [listing] = [query["sql"] for query in queries if '"starter_id"' in query["sql"]]
+        [(*_, plan)] = connection.cursor().execute(f"EXPLAIN QUERY PLAN {listing}").fetchall()
+        assert "session_roots_of_" in plan
