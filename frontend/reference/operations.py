@@ -1,14 +1,11 @@
 """The OpenAPI schema, flattened into what the reference page shows."""
 
-import json
-import shlex
 from dataclasses import dataclass
 from functools import cache
 from typing import Any
 
+from frontend.reference.examples import Schema, curl
 from teams.api.document import openapi_document
-
-Schema = dict[str, Any]
 
 TEAM_PATH = "/api/v1/teams/{teamSlug}"
 
@@ -20,7 +17,6 @@ class Field:
     description: str
     required: bool
     choices: list[Any]
-    example: Any
 
 
 @dataclass(frozen=True)
@@ -37,17 +33,7 @@ class Operation:
     media_type: str
     reply: list[Field]
     errors: list[str]
-
-    def curl(self) -> str:
-        flags = {"GET": "-N " if self.media_type == "text/event-stream" else ""}.get(self.method, f"-X {self.method} ")
-        path = self.path.replace("{", "$").replace("}", "")
-        path = "/".join(part.upper() if part.startswith("$") else part for part in path.split("/"))
-        lines = [f'curl {flags}"$API{path}"', '-H "Authorization: Bearer $RETINUE_API_KEY"']
-        if self.body:
-            fields = [field for field in self.body if field.required and "." not in field.name] or self.body[:1]
-            body = json.dumps({field.name: field.example for field in fields})
-            lines += ['-H "Content-Type: application/json"', f"-d {shlex.quote(body)}"]
-        return " \\\n  ".join(lines)
+    curl: str
 
 
 @cache
@@ -62,7 +48,7 @@ def operations_in(document: Schema) -> list[Operation]:
         for path, methods in document["paths"].items()
         for method, operation in methods.items()
     ]
-    return sorted(found, key=lambda operation: operation.group)
+    return sorted(found, key=lambda operation: (operation.group != "sessions", operation.group))
 
 
 @dataclass(frozen=True)
@@ -92,6 +78,7 @@ class _Reader:
             media_type=media_type,
             reply=self.fields(replies.get(media_type, {}).get("schema", {})),
             errors=sorted(code for code in operation["responses"] if code >= "400"),
+            curl=curl(method.upper(), short_path, operation, self.resolve),
         )
 
     def fields(self, schema: Schema, prefix: str = "") -> list[Field]:
@@ -108,7 +95,6 @@ class _Reader:
         schema = self.resolve(schema)
         kind = schema.get("format") or schema.get("type", "any")
         choices = [choice for choice in schema.get("enum", []) if choice not in (None, "")]
-        placeholder = {"boolean": True, "integer": 1, "array": [name.upper()], "object": {}}.get(kind, name.upper())
         # drf-spectacular lists an enum's values in its description, and the page shows them already.
         lines = [line for line in schema.get("description", "").splitlines() if not (choices and line.startswith("* "))]
         return Field(
@@ -117,7 +103,6 @@ class _Reader:
             description="\n".join(lines),
             required=required,
             choices=choices,
-            example=choices[0] if choices else placeholder,
         )
 
     def resolve(self, schema: Schema) -> Schema:

@@ -1,3 +1,5 @@
+import json
+import shlex
 from decimal import Decimal
 from html.parser import HTMLParser
 
@@ -11,6 +13,7 @@ from hypothesis import strategies as st
 from playwright.sync_api import expect
 
 from frontend.markdown import render_markdown
+from frontend.reference.operations import operations
 from frontend.templatetags.ui import cost, duration, tokens
 from frontend.views import refusals_on
 from retinue.core.errors import Conflict, Invalid
@@ -111,6 +114,17 @@ def test_the_reference_lists_every_operation(client_as):
     page = client.get("/api/reference/").text
 
     assert all(f'id="{each["operationId"]}"' in page for methods in paths.values() for each in methods.values())
+
+
+def test_the_examples_of_the_reference_send_what_each_request_takes():
+    examples = {f"{each.method} {each.path}": shlex.split(each.curl.replace("\\\n", "")) for each in operations()}
+
+    assert json.loads(examples["POST /sessions"][-1]) == {"prompt": "PROMPT"}
+    assert {"bundle=@BUNDLE", "prompt=PROMPT"} < set(examples["POST /sessions/upload"])
+    assert "$API/sessions/$ID/file?path=PATH" in examples["GET /sessions/{id}/file"]
+    sync = json.loads(examples["POST /subagents/sync"][-1])
+    assert sync["dry_run"]
+    assert "path" in sync["files"][0]
 
 
 def test_the_reference_in_a_browser_with_filter_copy_and_theme(page_as, web):
