@@ -100,8 +100,9 @@ class Transcript:
                 call.started = True
                 return [call]
             case events.ToolFinished() if call := self._calls.get(data.call_id):
-                call.result, turn.ended_at = data, event.created_at
-                return [self._replied_in] if self._replied_in and self._replied_in.is_past else [call]
+                owner = self._replied_in or turn  # which may be past, if a message came first
+                call.result, owner.ended_at = data, event.created_at
+                return [owner if owner.is_past else call]
             case events.Retrying():
                 return self._note(turn, Step(seq=event.seq, template="sessions/steps/retry.html", data=data))
             case events.Recorded():

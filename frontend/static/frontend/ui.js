@@ -35,6 +35,9 @@ for (const link of document.querySelectorAll(":is(.tabs, .sidebar > nav) > [aria
   if (right > innerWidth - 16) link.parentElement.scrollLeft += (left + right - innerWidth) / 2;
 }
 
+// A refused form opens at its first fault, which may be far down the page.
+document.querySelector(":is(input, select, textarea)[aria-invalid=true]")?.focus();
+
 let confirmed = null;
 on(
   "submit",
@@ -90,8 +93,6 @@ on("click", "[data-fill]", (button) => {
 
 on("htmx:beforeRequest", "[data-poll]", (_, event) => document.hidden && event.preventDefault());
 
-on("change", "[data-autosubmit]", (control) => control.form.requestSubmit());
-
 on("click", "[data-copy]", async (button) => {
   const source = button.dataset.copy ? document.querySelector(button.dataset.copy) : button.previousElementSibling;
   const label = button.querySelector("span") ?? button;
@@ -133,7 +134,8 @@ export function refreshTimes() {
     const moment = new Date(time.dateTime);
     const seconds = (Date.now() - moment) / 1000;
     const [unit, size] = UNITS.find(([, size]) => Math.abs(seconds) >= size) ?? [];
-    const span = `${Math.floor(Math.abs(seconds) / size)}${unit}`;
+    // A link that was made a moment ago, for 7 days, expires "in 7d".
+    const span = `${(seconds > 0 ? Math.floor : Math.round)(Math.abs(seconds) / size)}${unit}`;
     time.textContent = !unit ? "just now" : seconds > 0 ? `${span} ago` : `in ${span}`;
     time.title = moment.toLocaleString();
   }
