@@ -21,21 +21,13 @@ class Section:
     pages: list[Page]
 
 
-SESSIONS: list[Page] = [
-    Page("Sessions", "session-list", Permission.USE_SESSIONS),
-]
-AGENT: list[Page] = [
-    # Tabs of the Agent page
+AGENT = [
     Page("Models", "models", Permission.VIEW_AGENT),
     Page("Extensions", "extensions", Permission.VIEW_AGENT),
     Page("Skills", "skills", Permission.VIEW_CATALOG),
     Page("Subagents", "subagents", Permission.VIEW_AGENT),
 ]
-USAGE: list[Page] = [
-    Page("Usage", "usage", Permission.VIEW_AGENT),
-]
-SETTINGS: list[Page] = [
-    # Tabs of the Settings page
+SETTINGS = [
     Page("Team", "team-settings", Permission.VIEW_TEAM),
     Page("Members", "members", Permission.VIEW_TEAM),
     Page("Repositories", "repositories", Permission.VIEW_AGENT),
@@ -49,8 +41,8 @@ SETTINGS: list[Page] = [
 ]
 
 SECTIONS = [
-    Section("Sessions", "sessions", SESSIONS),
+    Section("Sessions", "sessions", [Page("Sessions", "session-list", Permission.USE_SESSIONS)]),
     Section("Agent", "agent", AGENT),
-    Section("Usage", "chart", USAGE),
+    Section("Usage", "chart", [Page("Usage", "usage", Permission.VIEW_AGENT)]),
     Section("Settings", "settings", SETTINGS),
 ]

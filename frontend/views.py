@@ -3,6 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import wraps
+from hashlib import sha256
 from typing import Any, cast
 
 from django.contrib.auth.decorators import login_required
@@ -10,13 +11,13 @@ from django.core.exceptions import ValidationError
 from django.core.paginator import Page, Paginator
 from django.db.models import QuerySet
 from django.forms import BaseForm
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django_htmx.http import HttpResponseClientRefresh
 
 from retinue.core.errors import Forbidden, NotFound, Refusal
-from teams.access import Permission, actor_for_user
+from teams.access import Permission, actor_for_user, require_operator
 from teams.models import User
 
 View = Callable[..., HttpResponseBase]
@@ -70,8 +71,7 @@ def operator_view(view: View) -> View:
 
     @wraps(view)
     def wrapper(request: HttpRequest, user: User, **arguments: Any) -> HttpResponseBase:
-        if not user.is_operator:
-            raise Forbidden("Only this installation's operator can do this.")
+        require_operator(user)
         return view(request, user, **arguments)
 
     return user_view(wrapper)
@@ -89,6 +89,17 @@ def refusals_on(form: BaseForm) -> Iterator[None]:
     except ValidationError as invalid:
         for field, errors in invalid.update_error_dict({}).items():
             form.add_error(field if field in form.fields else None, ValidationError(errors))
+
+
+def errors_as_text(form: BaseForm, **options: Any) -> HttpResponse:
+    """For a form that a script sends, and that stays on the page."""
+    reason = " ".join(str(error) for errors in form.errors.values() for error in errors)
+    return HttpResponse(reason, content_type="text/plain; charset=utf-8", **options)
+
+
+def list_version(page: Page[Any], rows: object) -> str:
+    """A list that polls sends this back as X-Version, and gets 204 while it is the same."""
+    return sha256(repr([page.paginator.count, rows]).encode()).hexdigest()[:16]
 
 
 def editing(form: BaseForm, version: str) -> dict[str, Any]:

@@ -112,6 +112,11 @@ def actor_for_command(team: Team) -> Actor:
     return Actor(team=team, role=Role.OWNER)
 
 
+def require_operator(user: User) -> None:
+    if not user.is_operator:
+        raise Forbidden("Only this installation's operator can do this.")
+
+
 def refreshed(actor: Actor) -> Actor | None:
     """The actor as the database has them now, or None once their membership, their key or their password has ended."""
     if actor.key:

@@ -7,7 +7,7 @@ from django.db import IntegrityError, transaction
 
 from retinue.core.errors import Conflict, Forbidden, Invalid, NotFound
 from teams import audit
-from teams.access import Actor, Permission, actor_for_command, announce_access_change, lock_as
+from teams.access import Actor, Permission, announce_access_change, lock_as
 from teams.links import link_issue, link_spend, may_reset
 from teams.members import membership_to_manage
 from teams.models import Link, Team, User
@@ -82,8 +82,7 @@ def reset_create(*, actor: Actor, membership_id: str) -> tuple[User, str]:
 def reset_create_by_command(*, email: str) -> str:
     user = account_named(email)
     _cancel_resets(user)
-    for membership in user.memberships.select_related("team"):
-        audit.record(actor=actor_for_command(membership.team), action="reset.created", target=user.email)
+    audit.record_command_in_each_team(user=user, action="reset.created")
     return link_issue(kind=Link.Kind.RESET, email=user.email)
 
 

@@ -9,7 +9,6 @@ from django.db import IntegrityError, transaction
 
 from retinue.core.errors import Conflict, Invalid
 from teams import audit
-from teams.access import actor_for_command
 from teams.accounts import account_hold, account_named
 from teams.invitations import invitation_accept
 from teams.models import NAME_LENGTH, AuthenticatorSecret, Link, Team, User
@@ -69,8 +68,7 @@ def authenticator_remove_by_command(*, email: str) -> None:
     user = account_named(email)
     if not _drop_authenticator(user):
         raise Invalid(f"Two-step sign-in is not on for {user.email}.")
-    for membership in user.memberships.select_related("team"):
-        audit.record(actor=actor_for_command(membership.team), action="two_step.turned_off", target=user.email)
+    audit.record_command_in_each_team(user=user, action="two_step.turned_off")
 
 
 def has_identity(*, user: User, provider: str) -> bool:

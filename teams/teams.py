@@ -7,7 +7,7 @@ from django.utils.text import slugify
 from retinue.core.errors import Conflict, Forbidden, Invalid
 from retinue.core.ids import new_id
 from teams import audit
-from teams.access import Actor, Permission, actor_for_command, lock_as
+from teams.access import Actor, Permission, actor_for_command, lock_as, require_operator
 from teams.models import SLUG_LENGTH, Installation, Membership, Role, Team, User
 from teams.validation import clean_name, validate
 
@@ -77,13 +77,13 @@ def team_retention_set(*, actor: Actor, days: int | None) -> None:
 
 def team_list_all(*, user: User) -> QuerySet[Team]:
     """Every team's name and size. The operator gets no further into a team than its members let them."""
-    _require_operator(user)
+    require_operator(user)
     return Team.objects.filter(deleted_at=None).annotate(member_count=Count("membership")).order_by("slug")
 
 
 @transaction.atomic
 def team_creation_set(*, user: User, anyone: bool) -> None:
-    _require_operator(user)
+    require_operator(user)
     installation = lock_installation()
     if installation.anyone_creates_teams == anyone:
         return
@@ -95,11 +95,6 @@ def team_creation_set(*, user: User, anyone: bool) -> None:
 
 def lock_installation() -> Installation:
     return Installation.objects.select_for_update().get_or_create(pk=1)[0]
-
-
-def _require_operator(user: User) -> None:
-    if not user.is_operator:
-        raise Forbidden("Only the operator can do this.")
 
 
 def _clean_slug(slug: str) -> str:

@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from frontend.changes.forms import CommentForm, PublishForm, ReviewForm
 from frontend.changes.rows import rows_of
-from frontend.views import page_of, refusals_on, team_view
+from frontend.views import errors_as_text, page_of, refusals_on, team_view
 from retinue.core.downloads import download
 from runners.checkpoints import changes, review, saving
 from runners.checkpoints.listing import FileChange
@@ -88,9 +88,7 @@ def comment_add(request: HttpRequest, actor: Actor, session_id: str) -> HttpResp
         with refusals_on(form):
             review.comment_add(actor=actor, session=session, **form.cleaned_data)
             return _file_diff(request, actor, session, form.cleaned_data["path"])
-    headers = {"HX-Retarget": "#comment-errors", "HX-Reswap": "textContent"}
-    reason = " ".join(str(error) for errors in form.errors.values() for error in errors)
-    return HttpResponse(reason, headers=headers, content_type="text/plain; charset=utf-8")
+    return errors_as_text(form, headers={"HX-Retarget": "#comment-errors", "HX-Reswap": "textContent"})
 
 
 @team_view(Permission.USE_SESSIONS)

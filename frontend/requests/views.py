@@ -1,10 +1,8 @@
-from hashlib import sha256
-
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.shortcuts import render
 from django.views.decorators.http import require_POST, require_safe
 
-from frontend.views import page_of, team_view
+from frontend.views import list_version, page_of, team_view
 from retinue.core.errors import Conflict, Invalid
 from runners.sessions import requests
 from runners.sessions.access import session_get, sessions_visible
@@ -17,7 +15,7 @@ APPROVES = {"approve": True, "team": True, "deny": False}
 @require_safe
 def needs_you(request: HttpRequest, actor: Actor) -> HttpResponse:
     page = page_of(request, requests.waiting_on(actor).select_related("session"))
-    version = sha256(repr([page.paginator.count, [each.pk for each in page]]).encode()).hexdigest()[:16]
+    version = list_version(page, [each.pk for each in page])
     shown = request.headers.get("X-Version")  # the list is polling for changes
     if shown == version:
         return HttpResponse(status=204)

@@ -1,4 +1,3 @@
-from hashlib import sha256
 from typing import Any
 
 from django.contrib import messages
@@ -11,7 +10,7 @@ from agents.providers.selection import default_model
 from frontend.sessions.forms import MessageForm, TaskForm
 from frontend.sessions.live import page_context
 from frontend.sessions.transcript import step_get, stretch_before
-from frontend.views import open_ended_page_of, refusals_on, team_view
+from frontend.views import errors_as_text, list_version, open_ended_page_of, refusals_on, team_view
 from retinue.core.errors import Refusal
 from runners.sessions import inbox, services, tree
 from runners.sessions.access import require_steering, session_get, sessions_visible
@@ -38,8 +37,7 @@ def session_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     page = open_ended_page_of(request, sessions)
     costs = tree.total_costs(list(page))
     rows = [(each, costs[each.pk]) for each in page]
-    state = [page.paginator.count, [(each.pk, each.title, each.status, each.verification, cost) for each, cost in rows]]
-    version = sha256(repr(state).encode()).hexdigest()[:16]
+    version = list_version(page, [(each.pk, each.title, each.status, each.verification, cost) for each, cost in rows])
     context = {
         "page": page,
         "rows": rows,
@@ -113,8 +111,7 @@ def session_send(request: HttpRequest, actor: Actor, session_id: str) -> HttpRes
                     session = services.session_set_model(actor=actor, session=session, **choice)
                 services.session_send(actor=actor, session=session, files=files, **form.cleaned_data)
             return HttpResponse(status=204)
-    reason = " ".join(str(error) for errors in form.errors.values() for error in errors)
-    return HttpResponse(reason, status=400, content_type="text/plain; charset=utf-8")
+    return errors_as_text(form, status=400)
 
 
 @team_view(Permission.USE_SESSIONS)

@@ -1,17 +1,15 @@
 """The Skills tab, and each skill's pages."""
 
-from io import BytesIO
-from posixpath import basename
-
 from django.conf import settings
 from django.contrib import messages
 from django.db.models import Q
-from django.http import FileResponse, HttpRequest, HttpResponse, HttpResponseBase, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST
 
 from frontend.skills.forms import ScanForm, SearchForm, SourceForm
 from frontend.views import page_of, refusals_on, team_view
+from retinue.core.downloads import download
 from runners.sessions.access import session_get
 from runners.sessions.commands import commands_of
 from skills import limits
@@ -61,13 +59,11 @@ def skill(request: HttpRequest, actor: Actor, skill_id: str) -> HttpResponse:
 
 
 @team_view(Permission.VIEW_CATALOG)
-def file(request: HttpRequest, actor: Actor, skill_id: str) -> HttpResponseBase:
+def file(request: HttpRequest, actor: Actor, skill_id: str) -> HttpResponse:
     shown = skill_get(actor=actor, skill_id=skill_id)
     found = archive_of(shown).file(request.GET.get("path", SKILL_FILE))
     if "download" in request.GET:
-        name = "".join(filter(str.isprintable, basename(found.path))) or "file"
-        content_type = "application/octet-stream"
-        return FileResponse(BytesIO(found.content), as_attachment=True, filename=name, content_type=content_type)
+        return download(found.content, name=found.path)
     text = found.text if len(found.content) <= limits.SKILL_FILE_BYTES else None
     context = {"skill": shown, "file": found, "text": text, "language": found.path.rpartition(".")[2]}
     return render(request, "skills/file.html", context)
