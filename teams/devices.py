@@ -20,9 +20,9 @@ from django.utils import timezone
 from retinue.core.addresses import public_url
 from retinue.core.errors import Invalid, NotFound
 from teams.access import Actor
-from teams.api.throttling import within_rate
 from teams.models import NAME_LENGTH, SLUG_LENGTH, DeviceCode, Membership, PersonalToken, Role, User
 from teams.personal_tokens import token_create
+from teams.rates import within_rate
 from teams.tokens import new_token, token_hash
 from teams.validation import clean_name
 

@@ -2,7 +2,7 @@ from django.http import HttpRequest, HttpResponseBase
 from django.urls import include, path
 
 from agents.providers.holders import PlatformHolder, TeamHolder
-from frontend.models import platform, providers, views
+from frontend.models import logins, platform, providers, views
 from frontend.views import View, operator_view, team_view
 from teams.access import Actor, Permission
 from teams.models import User
@@ -34,8 +34,8 @@ _PROVIDER_PAGES = [
 
 team_pages = [
     path("", views.models_tab, name="models"),
-    path("logins/<slug:login_id>/", views.login_progress, name="model-login"),
-    path("<slug:provider_slug>/login/", views.login_start, name="model-login-start"),
+    path("logins/<slug:login_id>/", logins.login_progress, name="model-login"),
+    path("<slug:provider_slug>/login/", logins.login_start, name="model-login-start"),
     *(path(route, _for_team(view, permission), name=name) for route, view, name, permission in _PROVIDER_PAGES),
 ]
 platform_pages = [

@@ -1,6 +1,6 @@
 from django.urls import include, path
 
-from frontend.teams import data, keys, logins, members, views
+from frontend.teams import data, keys, logins, members, operator, views
 
 settings_pages = [
     path("", views.team_settings, name="team-settings"),
@@ -22,6 +22,6 @@ urlpatterns = [
     path("", views.home, name="home"),
     path("teams/new/", views.team_create, name="team-create"),
     path("device/", logins.device, name="device"),
-    path("operator/", views.operator, name="operator"),
+    path("operator/", operator.operator, name="operator"),
     path("t/<slug:team_slug>/settings/", include(settings_pages)),
 ]

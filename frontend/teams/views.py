@@ -1,4 +1,4 @@
-"""Finding, creating and naming teams, the audit log, and the operator's page."""
+"""Finding, creating, naming and leaving a team, and its audit log."""
 
 from django.contrib import messages
 from django.http import HttpRequest, HttpResponse
@@ -6,8 +6,8 @@ from django.shortcuts import redirect, render
 from django.views.decorators.http import require_POST, require_safe
 
 from frontend.context import Shell
-from frontend.teams.forms import OperatorForm, TeamForm, TeamNameForm
-from frontend.views import operator_view, page_of, refusals_on, team_view, user_view
+from frontend.teams.forms import TeamForm, TeamNameForm
+from frontend.views import page_of, refusals_on, team_view, user_view
 from teams import audit, teams
 from teams.access import Actor, Permission
 from teams.members import is_last_owner, member_leave
@@ -58,14 +58,3 @@ def team_leave(request: HttpRequest, actor: Actor) -> HttpResponse:
 @require_safe
 def audit_log(request: HttpRequest, actor: Actor) -> HttpResponse:
     return render(request, "teams/audit.html", {"page": page_of(request, audit.entry_list(actor=actor))})
-
-
-@operator_view
-def operator(request: HttpRequest, user: User) -> HttpResponse:
-    form = OperatorForm(request.POST or None, initial={"anyone": teams.anyone_creates_teams})
-    if form.is_valid():
-        teams.team_creation_set(user=user, **form.cleaned_data)
-        messages.success(request, "Saved.")
-        return redirect("operator")
-    page = page_of(request, teams.team_list_all(user=user))
-    return render(request, "teams/operator.html", {"form": form, "page": page})

@@ -1,8 +1,8 @@
 from django.urls import path
 
-from frontend.usage import views
+from frontend.usage import export, views
 
 urlpatterns = [
     path("usage/", views.usage, name="usage"),
-    path("usage/export/", views.export, name="usage-export"),
+    path("usage/export/", export.export, name="usage-export"),
 ]

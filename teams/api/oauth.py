@@ -6,7 +6,7 @@ from django.views.decorators.csrf import csrf_exempt
 from django.views.decorators.http import require_POST
 
 from teams import devices
-from teams.api.throttling import within_rate
+from teams.rates import within_rate
 
 
 @csrf_exempt

@@ -13,8 +13,8 @@ from rest_framework import serializers
 from rest_framework.response import Response
 
 from retinue.core.errors import Conflict
+from teams import rates
 from teams.access import Permission
-from teams.api import throttling
 from teams.api.base import TeamApiView
 from teams.api.serializers import StrictSerializer
 from teams.models import ApiKey, Membership
@@ -103,7 +103,7 @@ def test_last_use_is_written_once_a_minute(api_client, team, django_assert_num_q
 def test_each_key_has_its_own_rate_limit(api_client, settings, monkeypatch):
     settings.RETINUE_KEY_RATE = 2
     clock = SimpleNamespace(time=lambda: 6_000_045.5)
-    monkeypatch.setattr(throttling, "time", clock)
+    monkeypatch.setattr(rates, "time", clock)
     api = api_client()
 
     replies = [api.get(URL) for _ in range(3)]

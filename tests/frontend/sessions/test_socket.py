@@ -12,7 +12,7 @@ from websockets.exceptions import ConnectionClosed, InvalidStatus
 from websockets.sync.client import connect
 
 from frontend.sessions.consumers import GONE
-from frontend.sessions.live import Draft
+from frontend.sessions.draft import Draft
 from retinue.core import eventloop
 from runners.sessions.events import RequestOpened
 from runners.sessions.journal import Journal
