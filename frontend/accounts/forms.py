@@ -35,7 +35,8 @@ class SignInForm(allauth.LoginForm):  # type: ignore[misc]
     def __init__(self, *args: Any, **kwargs: Any) -> None:
         super().__init__(*args, **kwargs)
         _drop_placeholders(self)
-        self.fields["login"].widget.attrs["autofocus"] = True
+        # After a refusal the address is still there, and the password is not.
+        self.fields["password" if self.is_bound else "login"].widget.attrs["autofocus"] = True
 
 
 class ChangePasswordForm(allauth.ChangePasswordForm):  # type: ignore[misc]

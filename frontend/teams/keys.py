@@ -20,6 +20,7 @@ def key_list(request: HttpRequest, actor: Actor) -> HttpResponse:
     context = {
         "form": KeyForm() if secret else form,
         "secret": secret,
+        "exports": f"export RETINUE_URL={public_url()} RETINUE_TEAM={actor.team.slug} RETINUE_API_KEY={secret}",
         "page": page_of(request, keys.key_list(actor=actor)),
         "left_behind": keys.keys_left_behind(actor=actor),
         "public_url": public_url(),

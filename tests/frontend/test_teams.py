@@ -187,7 +187,8 @@ def test_removal_ends_access_at_once_and_lists_their_keys(
 def test_a_key_is_shown_once_stored_hashed_and_revocable(client_as, team, hints, django_capture_on_commit_callbacks):
     admin = client_as("admin")
     page = admin.post(url("keys"), {"name": "CI", "scopes": ["config"], "lifetime": "30"}).text
-    [secret] = re.findall(r"rtn_key_\w+", page)
+    [secret] = set(re.findall(r"rtn_key_\w+", page))
+    assert f"RETINUE_TEAM=acme RETINUE_API_KEY={secret}" in page
     assert "Never used" in page
 
     key = key_authenticate(secret)

@@ -42,7 +42,7 @@ def test_an_owner_invites_and_removes_an_admin(server, new_page):
     admin.goto(f"{settings}/keys/")
     admin.get_by_label("Name", exact=True).fill("Laptop")
     press(admin, "Create key")
-    expect(admin.locator("[data-secret] code")).to_contain_text("rtn_key_")
+    expect(admin.locator("[data-secret] code").first).to_contain_text("rtn_key_")
     assert_accessible(admin)
 
     owner.goto(f"{settings}/members/")

@@ -1,15 +1,17 @@
 import re
+from datetime import timedelta
 
 import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from django.utils.html import escape, strip_tags
 
 from agents.llm.messages import Stop, Thinking
 from frontend.sessions.steps import templates_in
-from frontend.sessions.transcript import WINDOW
+from frontend.sessions.transcript import WINDOW, Transcript
 from runners.sessions import events, inbox
-from runners.sessions.models import Session
+from runners.sessions.models import Event, Session
 from runners.sessions.services import session_create
 from tests.frontend.sessions.logs import address, asked, called, finished_session, replied
 
@@ -97,6 +99,20 @@ def test_the_answer_comes_before_the_work_that_led_to_it(member, session_of):
 
     in_order = ["Question", "The answer", "cut off", "1 tool call", "1 failed", "Too early", "It broke", "Pondering"]
     assert re.search(".*".join(in_order), page, re.DOTALL)
+
+
+def test_a_call_that_ends_after_the_next_message_counts_in_its_own_turn():
+    *began, finished = called("bash", {"command": "sleep 9"})
+    log = [*asked("First"), *began, *asked("Second"), finished]
+    start = timezone.now()
+    rows = [
+        Event(seq=seq, type=data.type, body=data.model_dump_json(), created_at=start + timedelta(seconds=seq))
+        for seq, data in enumerate(log)
+    ]
+
+    first, second = Transcript(rows).turns
+
+    assert (first.milliseconds, second.milliseconds) == (4000, 0)
 
 
 @pytest.mark.parametrize("turns", [1, 100])
