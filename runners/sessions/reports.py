@@ -1,16 +1,12 @@
 """How a child's outcome reaches its parent."""
 
-import re
-
+from runners.loop.untrusted import defused
 from runners.sessions import events, inbox
 from runners.sessions.models import Session
 from runners.sessions.states import Status
 
 CHILD_ENDED = "child.ended"
 MAX_REPORT_LENGTH = 30_000
-
-# A report can quote any file, so it must not be able to pass for the platform's own words.
-_FRAMING = re.compile(r"<(?=\s*/?\s*(?:notice|report)\b)", re.IGNORECASE)
 
 
 def report_to_parent(child: Session, *, answer: str | None) -> None:
@@ -32,7 +28,8 @@ def report_to_parent(child: Session, *, answer: str | None) -> None:
 
 
 def _unframed(text: str) -> str:
-    return _FRAMING.sub("&lt;", text)
+    """A report can quote any file, so it must not be able to pass for the platform's own words."""
+    return defused(text, "report")
 
 
 def _shortened(answer: str) -> str:
