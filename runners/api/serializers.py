@@ -100,7 +100,7 @@ class SessionOutput(serializers.Serializer[Session]):
     model = serializers.CharField()
     thinking = serializers.SerializerMethodField(help_text="Null for a team key.")
     subagent = serializers.CharField(allow_null=True, help_text="A child's subagent, by name.")
-    model_reason = serializers.CharField(allow_null=True, help_text="Why a child got its model.")
+    model_reason = serializers.SerializerMethodField(help_text="Why a child got its model. Null for a team key.")
     verification = serializers.ChoiceField(Verification.values, help_text="From the exit codes of its checks.")
     usage = UsageOutput(source="*", help_text="Its own, without its children's.")
     total_cost = serializers.SerializerMethodField(help_text="With every session below it. Null where unknown.")
@@ -118,6 +118,9 @@ class SessionOutput(serializers.Serializer[Session]):
 
     def get_thinking(self, session: Session) -> str | None:
         return session.model_choice["thinking"] if self.context["actor"].can(Permission.VIEW_AGENT) else None
+
+    def get_model_reason(self, session: Session) -> str | None:
+        return session.model_reason if self.context["actor"].can(Permission.VIEW_AGENT) else None
 
     def get_total_cost(self, session: Session) -> float | None:
         page = self.root

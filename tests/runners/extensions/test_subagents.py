@@ -30,7 +30,9 @@ def waits_for_subagents(api, session_id):
     return eventually(lambda: api.session(session_id)["waiting_for"] == "subagents")
 
 
-def test_a_child_works_in_its_roots_workspace_on_its_own_model_and_reports(worker, api, model, admin, team):
+def test_a_child_works_in_its_roots_workspace_on_its_own_model_and_reports(
+    worker, api, model, admin, team, token_client
+):
     offer_tiers(admin)
     model.script(
         "Root", call("write", path="a.txt", content="tea"), delegate("Look", "Explore"), WAIT, say("It is tea.")
@@ -46,7 +48,9 @@ def test_a_child_works_in_its_roots_workspace_on_its_own_model_and_reports(worke
     assert "tea" in child["result"]
     assert child["result"] in notice
     assert (child["subagent"], child["model"], first.model) == ("explore", "openai-compatible/small", "small")
-    assert "low tier" in child["model_reason"]
+    assert child["model_reason"] is None
+    seen_by_a_member = token_client("member").get(f"/api/v1/teams/acme/sessions/{child['id']}").json()
+    assert "low tier" in seen_by_a_member["model_reason"]
     assert BUILT_INS["explore"].instructions in first.system
     assert root["total_cost"] == pytest.approx(root["usage"]["cost"] + child["usage"]["cost"])
     assert api.get("/sessions").json()["results"][0]["total_cost"] == root["total_cost"] > root["usage"]["cost"]
