@@ -28,7 +28,7 @@ def page_context(actor: Actor, session: Session, transcript: Transcript, unread:
         "actor": actor,
         "session": session,
         "children": children,
-        "total_cost": tree.total_cost(session.cost, children),
+        "total_cost": tree.total_cost(session, children),
         "turns": transcript.turns,
         "last_turn": transcript.turns[-1] if transcript.turns else None,
         "unread": unread,

@@ -103,7 +103,7 @@ class SessionOutput(serializers.Serializer[Session]):
     model_reason = serializers.SerializerMethodField(help_text="Why a child got its model. Null for a team key.")
     verification = serializers.ChoiceField(Verification.values, help_text="From the exit codes of its checks.")
     usage = UsageOutput(source="*", help_text="Its own, without its children's.")
-    total_cost = serializers.SerializerMethodField(help_text="With every session below it. Null where unknown.")
+    total_cost = serializers.SerializerMethodField(help_text="With its title, notes and children. Null where unknown.")
     context_tokens = serializers.IntegerField()
     context_window = serializers.IntegerField()
     unattended = serializers.BooleanField()

@@ -2,10 +2,13 @@
 
 import threading
 
+from django.db.models import F
+
 from agents.llm.messages import Reply, Request, ThinkingLevel
 from agents.providers.choice import ModelChoice
 from agents.providers.selection import model_resolve
 from agents.usage.metering import Payer, metered_call
+from retinue.core import feed
 from retinue.core.interrupt import Interrupt
 from runners.sessions.models import Session
 
@@ -19,11 +22,15 @@ def ask_aside(session: Session, request: Request, *, purpose: str, seconds: floa
     deadline.daemon = True
     deadline.start()
     try:
-        return metered_call(
+        metered = metered_call(
             payer=Payer(session.team_id, session.pk, session.root_id, session.starter_id, "", purpose),
             model=low.model_copy(update={"thinking": ThinkingLevel.OFF}),
             request=request,
             interrupt=interrupt,
-        ).reply
+        )
     finally:
         deadline.cancel()
+    total = None if metered.cost is None else F("aside_cost") + metered.cost
+    Session.objects.of(session.team_id).filter(pk=session.pk).update(aside_cost=total)
+    feed.publish_on_commit(session.topic, {"type": "changed"})
+    return metered.reply

@@ -68,6 +68,8 @@ class Session(TeamOwned):
     input_tokens = models.BigIntegerField(default=0)
     output_tokens = models.BigIntegerField(default=0)
     cost = models.DecimalField(max_digits=15, decimal_places=8, null=True, default=Decimal(0))  # None is unknown
+    # Its title and its notes. Apart from `cost`, which only the lease's holder may write.
+    aside_cost = models.DecimalField(max_digits=15, decimal_places=8, null=True, default=Decimal(0))
     context_tokens = models.IntegerField(default=0)
     context_window = models.IntegerField(default=0)
     last_seq = models.IntegerField(default=0)

@@ -38,7 +38,7 @@ class Branch:
 
     @property
     def total_cost(self) -> Decimal | None:
-        return total_cost(self.cost, self.branches)
+        return _sum([self.cost], self.branches)
 
 
 def children_of(session: Session) -> QuerySet[Session]:
@@ -93,13 +93,17 @@ def _branch_rows(team_id: int, root_ids: Collection[str]) -> QuerySet[Session, A
     return rows
 
 
-def total_cost(own: Decimal | None, branches: Collection[Branch]) -> Decimal | None:
+def total_cost(session: Session, branches: Collection[Branch]) -> Decimal | None:
+    return _sum([session.cost, session.aside_cost], branches)
+
+
+def _sum(own: list[Decimal | None], branches: Collection[Branch]) -> Decimal | None:
     """None, for unknown, if any part is."""
-    parts = [own, *(branch.total_cost for branch in branches)]
+    parts = [*own, *(branch.total_cost for branch in branches)]
     return None if None in parts else sum(filter(None, parts), Decimal(0))
 
 
 def total_costs(sessions: Collection[Session]) -> dict[str, Decimal | None]:
     """What each session has cost together with everything below it."""
     branches = branches_of(sessions)
-    return {session.pk: total_cost(session.cost, branches[session.pk]) for session in sessions}
+    return {session.pk: total_cost(session, branches[session.pk]) for session in sessions}

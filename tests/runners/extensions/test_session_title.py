@@ -3,14 +3,11 @@ import threading
 import pytest
 
 from agents.models import UsageRecord
-from agents.providers.catalog import PROVIDERS, Tier
-from agents.providers.holders import TeamHolder
-from agents.providers.services import model_describe
 from runners.extensions.session_title.runtime import needs_title
 from teams.scrubbing import without_private
 from tests.fixtures.repositories import TOKEN
 from tests.fixtures.sessions import eventually
-from tests.fixtures.subagents import WAIT, children, delegate
+from tests.fixtures.subagents import WAIT, children, delegate, offer_tiers
 from tests.servers.model import call, fail, held, say
 
 TASK = "Hello there, could you have a look at why the cart adds up wrongly for coupons?"
@@ -21,8 +18,7 @@ def titles_settled():
 
 
 def test_a_low_tier_call_names_the_session_once_and_holds_nothing_up(api, worker, model, actor_as, team):
-    holder = TeamHolder(actor_as("admin"))
-    model_describe(holder=holder, provider=PROVIDERS["openai-compatible"], model="cheap", tier=Tier.LOW)
+    offer_tiers(actor_as("admin"))
     model.title = held(say('"Fix coupon totals."'))
     model.script(TASK, call("bash", command="true"))
 
@@ -34,8 +30,10 @@ def test_a_low_tier_call_names_the_session_once_and_holds_nothing_up(api, worker
     titles_settled()
     assert api.session(session["id"])["title"] == "Fix coupon totals"
     [request] = model.title_requests
-    assert (request.model, request.tools) == ("cheap", [])
+    assert (request.model, request.tools) == ("small", [])
     assert UsageRecord.objects.of(team.pk).filter(purpose="title").count() == 1
+    spent = sum(UsageRecord.objects.of(team.pk).values_list("cost", flat=True))
+    assert api.session(session["id"])["total_cost"] == pytest.approx(float(spent))
 
 
 @pytest.mark.parametrize(
