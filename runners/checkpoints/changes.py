@@ -68,7 +68,7 @@ def file_of(session: Session, path: str) -> bytes:
         raise NotFound
     checkpoint, bundle = latest
     show = ("cat-file", "blob", f"{checkpoint.tree}:{path}")
-    with scratch() as git:
+    with scratch(session.team_id) as git:
         git.run("index-pack", "--stdin", stdin=bundles.pack_of(bundle or b""))
         with suppress(GitFailed):
             return _content(git, show)
@@ -100,11 +100,12 @@ def _content(git: Git, show: tuple[str, ...]) -> bytes:
 
 
 @contextmanager
-def scratch(on_tick: Callable[[], object] = lambda: None) -> Iterator[Git]:
+def scratch(team_id: int, on_tick: Callable[[], object] = lambda: None) -> Iterator[Git]:
     """A new repository in which to open a checkpoint, whose bundle is only ever data."""
     release_connection()
     try:
-        with scratch_repository(seconds=GIT_SECONDS, max_disk=settings.RETINUE_REPOSITORY_MB * MIB) as git:
+        most = settings.RETINUE_REPOSITORY_MB * MIB
+        with scratch_repository(seconds=GIT_SECONDS, max_disk=most, team_id=team_id) as git:
             yield replace(git, on_tick=on_tick)
     except GitTimedOut:
         raise Unprocessable("too_large", f"Git did not finish within {GIT_SECONDS // 60} minutes.") from None

@@ -89,7 +89,7 @@ class Preparation:
         tick = partial(self._tick, folder.parent, caps)
         if not origin.commit:
             # Outside the mirror, so that sessions which start together do not queue for the host's answer.
-            with changes.scratch(tick) as git:
+            with changes.scratch(root.team_id, tick) as git:
                 remote = Remote(git, root.repository, token)
                 resolved = remote.resolve(root.ref, ref_and_path=origin.link)
                 if resolved.ref == resolved.commit:

@@ -77,7 +77,7 @@ def _publish(actor: Actor, root: Session, title: str, body: str, interrupt: Inte
 
     name = branch_of(root.pk)
     change = branch.Change(origin.commit, checkpoint.tree, bundles.pack_of(bundle or b""), f"{subject}\n")
-    with changes.scratch(interrupt.check) as git:
+    with changes.scratch(root.team_id, interrupt.check) as git:
         remote = Remote(git, root.repository, token)
         branch.load(remote, change)
         branch.refuse_secrets(git, change, secrets)
