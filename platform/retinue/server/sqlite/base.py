@@ -31,7 +31,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         self._cursors: WeakSet[sqlite3.Cursor] = WeakSet()
         with suppress(IndexError):
             return self._home.pop()
-        return super().get_new_connection(conn_params)
+        opened: sqlite3.Connection = super().get_new_connection(conn_params)
+        return opened
 
     def create_cursor(self, name: str | None = None) -> Any:
         cursor = super().create_cursor(name)

@@ -5,7 +5,7 @@ from django.db import migrations, models
 class Migration(migrations.Migration):
 
     dependencies = [
-        ('runners', '0001_initial'),
+        ('runners', '0002_sessions_by_starter'),
     ]
 
     operations = [
