@@ -54,6 +54,19 @@ def test_the_examples_run(keyed, model, api):
     assert model.requests_for("to this brief:\n\nPrint the numbers")
 
 
+def test_the_example_of_a_repository_ends_in_a_pull_request(keyed, model, shop, github_api):
+    model.script("failing test", call("edit", path="cart.py", old_text="max", new_text="sum"))
+    [example] = examples("docs/repositories.md", "# Repositories, review and pull requests")
+
+    done = keyed.script(example)
+
+    assert done.returncode == 0, done
+    [pull] = github_api.pulls
+    assert pull["title"] == "Add prices up"
+    assert "cart.py" in done.stdout
+    assert done.stdout.endswith(f"{pull['html_url']}\n")
+
+
 def test_the_workflows_step_reports_failed_verification(keyed, model, shop, github):
     steps = yaml.safe_load((ROOT / "examples/github-actions/retinue-review.yml").read_text())["jobs"]["review"]["steps"]
     model.script("+a line", call("write", path="bad.py", content="def ("), *[say("Looks\x1b[2J fine.")] * 9)
