@@ -91,7 +91,9 @@ def _capture(sandbox: Sandbox, **arguments: str) -> bytes:
     }
     try:
         return inside.call(sandbox, Interrupt(), "capture", limits=bounds, **arguments)
-    except inside.WorkspaceFault:
+    except inside.WorkspaceFault as fault:
+        if "Permission denied" in str(fault):
+            raise  # a fresh look would not see into a locked folder, and would save the workspace without it
         # Commands go on meanwhile, and may have removed a file while it was being read.
         # Or the agent has cleared out its git folder, which alone held what it had added: so read every file again.
         return inside.call(sandbox, Interrupt(), "capture", limits=bounds, afresh=True, **arguments)

@@ -101,6 +101,8 @@ def take(changed: Iterable[bytes], max_file: int) -> set[bytes]:
     present, gone, unsaved = set(), set(), set()
     for path in changed:
         file = PROJECT / os.fsdecode(path)
+        with suppress(FileNotFoundError, NotADirectoryError):
+            file.lstat()  # the tests below would take a file that may not be looked at for a deleted one
         is_submodule = os.path.lexists(file / ".git")
         if file.parent.resolve() != file.parent or not (file.is_symlink() or file.is_file() or is_submodule):
             gone.add(path)

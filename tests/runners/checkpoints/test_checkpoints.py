@@ -265,3 +265,13 @@ def test_a_slow_checkpoint_holds_up_no_other_workspace(api, model, monkeypatch):
         freed.set()
         thinking.release()
     assert [api.wait(each)["status"] for each in (slow, other)] == ["completed"] * 2
+
+
+@pytest.mark.parametrize("mode", ["644", "000"])
+def test_files_in_a_locked_folder_are_not_saved_as_deleted(api, work, mode):
+    session_id = work("mkdir src && echo work > src/a.py", f"chmod {mode} src")
+
+    status, code, detail = refusal(api.get(f"/sessions/{session_id}/diff"))
+    assert (status, code) == (409, "not_saved")
+    assert "src/a.py" in detail
+    assert [file.path for file in Checkpoint.unscoped.get().listing.files] == ["src/a.py"]
