@@ -96,7 +96,9 @@ def check_calls(report, logs, runs, model):
     report.figure("Calls", f"{asked.total():,}")
     report.none("Unpaired calls", (asked - answered) + (answered - asked))
     report.none("Requests that a provider would refuse", model.violations)
-    report.figure("Commands", f"{len(runs):,} ran, and {len(results) - len(succeeded)} were reported as cut short")
+    # Where no command runs, none can run twice.
+    outcome = f"{len(runs):,} ran, and {len(results) - len(succeeded)} were reported as cut short"
+    report.figure("Commands", outcome, ok=len(succeeded) > 0.8 * len(results))
     report.none("Commands run twice", [name for name, count in runs.items() if count > 1])
     report.none("Commands reported as done that never ran", [name for name in succeeded if name not in runs])
 
