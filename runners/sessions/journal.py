@@ -1,5 +1,6 @@
 """The lease holder's pen: the only writer of a session's event log."""
 
+import logging
 import time
 from dataclasses import dataclass
 from datetime import datetime
@@ -16,6 +17,8 @@ from runners.sessions import attachments, events, inbox, log, reports, schedulin
 from runners.sessions.history import History
 from runners.sessions.models import Event, Mail, PendingRequest, Session
 from runners.sessions.states import ENDED, Status, WaitingFor
+
+logger = logging.getLogger(__name__)
 
 NOT_RUN = "The session stopped before this call could run."
 INTERRUPTED = "This call was interrupted, and its outcome is unknown. Check what it did before you repeat it."
@@ -38,17 +41,22 @@ class Rest:
 class Journal:
     """Events take effect in `history` when added, and are stored by the next `commit`."""
 
-    def __init__(self, session: Session, *, replay: bool = True) -> None:
-        """Without `replay` the history starts empty, which is only good for failing the session."""
+    def __init__(self, session: Session) -> None:
         self.session = session
         self.history = History(partial(attachments.load_images, session.team_id))
         self._events: list[Event] = []
         self._changes: dict[str, Any] = {}
         self._mail_taken: list[int] = []
         self._working_since = time.monotonic() - session.worked_seconds
-        if replay and session.last_seq:
+        # A session with an event that cannot be read must not go on, but can still be failed or cancelled.
+        self.is_whole = True
+        if session.last_seq:
             for event in log.in_order(Event.objects.of(session.pk)):
-                self.history.apply(event.seq, event.data)
+                try:
+                    self.history.apply(event.seq, event.data)
+                except ValueError, LookupError:
+                    logger.exception("Event %s of session %s cannot be read.", event.seq, session.pk)
+                    self.is_whole = False
 
     @property
     def worked_seconds(self) -> float:

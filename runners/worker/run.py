@@ -31,11 +31,10 @@ class Run:
         self.interrupt = Interrupt()
 
     def carry_out(self, *, keeper: Keeper, stopping: threading.Event) -> None:
-        journal = None
         try:
             journal = Journal(self.session)
             journal.add(events.StatusChanged(status=Status.RUNNING))
-            rest = self._work(journal, keeper, stopping)
+            rest = self._work(journal, keeper, stopping) if journal.is_whole else Rest(Status.FAILED, error=UNEXPECTED)
             journal.release(rest)
             logger.info("The session is %s.", self.session.status)
         except LeaseLost:
@@ -44,15 +43,15 @@ class Run:
             if isinstance(error, DatabaseError | InterfaceError) and not isinstance(error, DataError | IntegrityError):
                 logger.exception("Session %s cannot be saved. It resumes when its lease lapses.", self.session.pk)
             else:
-                logger.exception("Session %s has a step that cannot be stored or read back.", self.session.pk)
-                self._fail_as_stored(is_readable=journal is not None)
+                logger.exception("Session %s made a step that cannot be stored.", self.session.pk)
+                self._fail_as_stored()
 
-    def _fail_as_stored(self, *, is_readable: bool) -> None:
+    def _fail_as_stored(self) -> None:
         """Left to its lease, it would make the same step, and pay for the same model call, again and again."""
         held = Session.objects.of(self.session.team_id).filter(pk=self.session.pk, lease_generation=self.generation)
         if stored := held.first():
             with suppress(LeaseLost):
-                Journal(stored, replay=is_readable).release(Rest(Status.FAILED, error=UNEXPECTED))
+                Journal(stored).release(Rest(Status.FAILED, error=UNEXPECTED))
 
     def _work(self, journal: Journal, keeper: Keeper, stopping: threading.Event) -> Rest:
         session = self.session

@@ -1,5 +1,7 @@
+import pytest
+
 from runners.sessions.events import PromptSet
-from runners.sessions.models import Event
+from runners.sessions.models import Event, PendingRequest
 from tests.fixtures.sessions import eventually
 from tests.servers.model import call, held, say
 
@@ -68,14 +70,15 @@ def test_a_step_that_can_never_be_stored_fails_the_session_instead_of_repeating(
     assert api.wait(session["id"])["result"] == "Done."
 
 
-def test_a_log_that_cannot_be_read_back_fails_the_session_instead_of_queueing_it_for_ever(api, model, start_worker):
+@pytest.mark.parametrize("outcome", ["failed", "cancelled"])
+def test_a_session_whose_log_cannot_be_read_back_still_ends(api, model, start_worker, outcome):
+    model.script("Ask", call("ask_user", questions=[{"text": "Which one?"}], assumption="The first."))
     with start_worker():
-        session_id = api.run("Go")["id"]
-    api.message(session_id, "Again")
-    assert Event.objects.of(session_id).filter(type=PromptSet.type).update(body="{")
+        api.wait(session_id := api.start("Ask"), "waiting")
+        assert Event.objects.of(session_id).filter(type=PromptSet.type).update(body="{")
 
-    with start_worker():
-        session = api.wait(session_id, seconds=8)
+        api.message(session_id, "Again") if outcome == "failed" else api.cancel(session_id)
 
-    assert (session["status"], len(model.requests)) == ("failed", 1)
-    assert "unexpected error" in session["error"]
+        api.wait(session_id, outcome, seconds=8)
+    assert len(model.requests) == 1
+    assert not PendingRequest.unscoped.exists()
