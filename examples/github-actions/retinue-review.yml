@@ -22,10 +22,14 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 30
     steps:
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.14"
+
       - name: Install Retinue
         env:
           PACKAGE: ${{ vars.RETINUE_PACKAGE }}
-        run: pipx install "$PACKAGE"
+        run: pipx install --python python3.14 "$PACKAGE"
 
       - name: Get the diff
         env:
