@@ -52,10 +52,12 @@ def hosts_add(*, actor: Actor, hosts: str) -> None:
     added = {_pattern(typed) for typed in re.split(r"[\s,;]+", hosts) if typed}
     if not added:
         raise Invalid("Name a host, such as example.com.", attr="hosts")
+    added -= set(rules.hosts)
     rules.hosts = sorted({*rules.hosts, *added})
     if len(rules.hosts) > MAX_HOSTS:
         raise Invalid(f"A team can list {MAX_HOSTS:,} hosts. Use *.example.com for a whole domain.", attr="hosts")
-    _save(rules, actor, "network.hosts_added", ", ".join(sorted(added)))
+    if added:
+        _save(rules, actor, "network.hosts_added", ", ".join(sorted(added)))
     network_changed.send(TeamRules, actor=actor, rules=rules)
 
 

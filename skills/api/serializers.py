@@ -40,6 +40,7 @@ class RefreshInput(StrictSerializer):
 class FoundSkillOutput(serializers.Serializer[Any]):
     path = serializers.CharField()
     name = serializers.CharField()
+    slug = serializers.CharField(help_text="What its /command would be. Empty if it has no usable name.")
     description = serializers.CharField()
     status = serializers.ChoiceField([status.value for status in Status])
     reason = serializers.CharField(allow_null=True, help_text="Why it is refused, or what it is an alias of.")

@@ -34,20 +34,21 @@ def agent_md(name, body="Be brief.", **keys):
 
 def test_skills_are_scanned_imported_refreshed_and_removed(retinue, github):
     notes = skill_md("Notes", description='"Writes [bold]notes \\e[2J"')
-    github.commit(REPOSITORY, {"a/SKILL.md": notes, "b/SKILL.md": skill_md("lint"), "c/SKILL.md": "No front matter."})
+    github.commit(REPOSITORY, {"a/SKILL.md": notes, "b/SKILL.md": skill_md("Lint All"), "c/SKILL.md": "No front matter."})
 
     assert "refused" in retinue("skills", "scan", REPOSITORY)
     assert "no skill “absent”" in retinue("skills", "import", REPOSITORY, "absent", fails=True)
     assert "[bold]notes" in retinue("skills", "import", REPOSITORY, " NOTES")
+    assert "lint-all" in retinue("skills", "import", REPOSITORY, "lint-all")
     assert "c/SKILL.md is refused" in retinue("skills", "import", REPOSITORY, "--all")
-    assert [skill["slug"] for skill in retinue("skills", "list", "--json")] == ["lint", "notes"]
+    assert [skill["slug"] for skill in retinue("skills", "list", "--json")] == ["lint-all", "notes"]
 
-    github.commit(REPOSITORY, {"b/SKILL.md": skill_md("lint", body="Be \x1b[2Jstrict.")})
-    old = retinue("skills", "show", "lint", "--json")["commit"]
-    assert "strict." in retinue("skills", "refresh", "lint", "--dry-run")
-    assert "Add --yes" in retinue("skills", "refresh", "lint", fails=True)
-    assert old in retinue("skills", "show", "lint")
-    assert retinue("skills", "refresh", "lint", "--yes", "--json")["skill"]["commit"] != old
+    github.commit(REPOSITORY, {"b/SKILL.md": skill_md("Lint All", body="Be \x1b[2Jstrict.")})
+    old = retinue("skills", "show", "lint-all", "--json")["commit"]
+    assert "strict." in retinue("skills", "refresh", "lint-all", "--dry-run")
+    assert "Add --yes" in retinue("skills", "refresh", "lint-all", fails=True)
+    assert old in retinue("skills", "show", "lint-all")
+    assert retinue("skills", "refresh", "lint-all", "--yes", "--json")["skill"]["commit"] != old
     retinue("skills", "remove", "notes", "--yes")
     assert "notes" not in retinue("skills", "list")
 

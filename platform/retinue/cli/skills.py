@@ -109,7 +109,7 @@ def _post(path: str, /, **body: Any) -> Any:
 
 def _pick(rows: list[Row], name: str) -> Row:
     with_folders = [{**row, "folder": row["path"].rpartition("/")[0]} for row in rows]
-    matches = catalog.matching(with_folders, name.strip().rstrip("/"), "path", "folder", "name")
+    matches = catalog.matching(with_folders, name.strip().rstrip("/"), "path", "folder", "name", "slug")
     if not matches:
         fail(f"The repository has no skill “{safe_line(name)}”. See `retinue skills scan`.")
     best = [row for row in matches if row["suggested"]] or matches
