@@ -96,15 +96,22 @@ def with_nested(found: set[bytes]) -> Iterator[bytes]:
             yield path
 
 
+def is_there(file: Path) -> bool:
+    """Raises where it may not look, which `is_file` would take for a deleted file."""
+    if any(map(os.path.islink, file.parents)):
+        return False
+    with suppress(FileNotFoundError, NotADirectoryError):
+        file.lstat()
+    is_submodule = os.path.lexists(file / ".git")
+    return file.is_symlink() or file.is_file() or is_submodule
+
+
 def take(changed: Iterable[bytes], max_file: int) -> set[bytes]:
     """Update these paths in the store's index. Return those left out for their size."""
     present, gone, unsaved = set(), set(), set()
     for path in changed:
         file = PROJECT / os.fsdecode(path)
-        with suppress(FileNotFoundError, NotADirectoryError):
-            file.lstat()  # the tests below would take a file that may not be looked at for a deleted one
-        is_submodule = os.path.lexists(file / ".git")
-        if file.parent.resolve() != file.parent or not (file.is_symlink() or file.is_file() or is_submodule):
+        if not is_there(file):
             gone.add(path)
         elif file.lstat().st_size > max_file:
             unsaved.add(path)

@@ -125,6 +125,8 @@ class Journal:
         if stopped:
             for request_id in list(self.history.open_requests):
                 self.add(events.RequestClosed(request_id=request_id, outcome="withdrawn"))
+            if not self.is_whole:
+                PendingRequest.objects.of(self.session.team_id).filter(session=self.session).delete()
         if any(mail.kind in inbox.waking(rest.status, rest.waiting_for) for mail in self._mail()):
             if stopped:
                 self.add(events.StatusChanged(status=rest.status, error=rest.error))

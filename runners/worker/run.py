@@ -22,6 +22,7 @@ from runners.sessions.states import Status
 logger = logging.getLogger(__name__)
 
 UNEXPECTED = "Retinue met an unexpected error; the server's log has the cause. Send a message to try again."
+UNREADABLE = "Part of this session's log cannot be read. Download its changes, and start a new session."
 
 
 class Run:
@@ -34,7 +35,7 @@ class Run:
         try:
             journal = Journal(self.session)
             journal.add(events.StatusChanged(status=Status.RUNNING))
-            rest = self._work(journal, keeper, stopping) if journal.is_whole else Rest(Status.FAILED, error=UNEXPECTED)
+            rest = self._work(journal, keeper, stopping) if journal.is_whole else Rest(Status.FAILED, error=UNREADABLE)
             journal.release(rest)
             logger.info("The session is %s.", self.session.status)
         except LeaseLost:

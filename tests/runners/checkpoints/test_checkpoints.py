@@ -275,3 +275,9 @@ def test_files_in_a_locked_folder_are_not_saved_as_deleted(api, work, mode):
     assert (status, code) == (409, "not_saved")
     assert "src/a.py" in detail
     assert [file.path for file in Checkpoint.unscoped.get().listing.files] == ["src/a.py"]
+
+
+def test_a_folder_that_becomes_a_link_to_itself_is_saved_as_one(api, work):
+    session_id = work("mkdir lib && touch lib/a", "rm -r lib && ln -s lib lib")
+
+    assert list(diff(api, session_id)) == ["lib"]

@@ -1,6 +1,6 @@
 import pytest
 
-from runners.sessions.events import PromptSet
+from runners.sessions.events import RequestOpened
 from runners.sessions.models import Event, PendingRequest
 from tests.fixtures.sessions import eventually
 from tests.servers.model import call, held, say
@@ -75,7 +75,7 @@ def test_a_session_whose_log_cannot_be_read_back_still_ends(api, model, start_wo
     model.script("Ask", call("ask_user", questions=[{"text": "Which one?"}], assumption="The first."))
     with start_worker():
         api.wait(session_id := api.start("Ask"), "waiting")
-        assert Event.objects.of(session_id).filter(type=PromptSet.type).update(body="{")
+        assert Event.objects.of(session_id).filter(type=RequestOpened.type).update(body="{")
 
         api.message(session_id, "Again") if outcome == "failed" else api.cancel(session_id)
 
