@@ -1,3 +1,4 @@
+from datetime import UTC
 from typing import Any
 
 from drf_spectacular.utils import extend_schema_field
@@ -132,7 +133,7 @@ class EventOutput(serializers.Serializer[Any]):
     seq = serializers.IntegerField()
     type = serializers.CharField()
     data = serializers.SerializerMethodField()  # type: ignore[assignment]
-    created_at = serializers.DateTimeField()
+    created_at = serializers.DateTimeField(default_timezone=UTC)  # or it is looked up for each event
 
     @extend_schema_field(serializers.DictField())
     def get_data(self, event: Event) -> dict[str, Any]:

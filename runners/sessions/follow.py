@@ -89,7 +89,7 @@ async def follow(
         # Followers that were woken by the same cause share one reading.
         while found := await in_thread_once(reading := (session.pk, after, cause), _read, session, after):
             if time.monotonic() >= checked_until:
-                if not (current := await in_thread(refreshed, actor)):
+                if not (current := await _refreshed_together(reading, actor)):
                     return
                 actor, checked_until = current, time.monotonic() + BURST_SECONDS
             progress = Progress(actor, *found, reading)
@@ -107,6 +107,25 @@ async def follow(
             cause = ("hint", hint["serial"]) if hint else ("timer", deadline)
             if not hint or hint["type"] == "access":
                 checked_until = 0
+
+
+_checks: dict[Hashable, tuple[list[Actor], asyncio.Task[list[Actor | None]]]] = {}
+
+
+async def _refreshed_together(reading: Hashable, actor: Actor) -> Actor | None:
+    """Followers that wake together share a thread and a connection, which cost more than their queries do."""
+
+    async def check() -> list[Actor | None]:
+        # Closed before it starts, so that no answer is older than its question.
+        actors, _ = _checks.pop(reading)
+        return await in_thread(lambda: [refreshed(each) for each in actors])
+
+    if reading not in _checks:
+        _checks[reading] = [], asyncio.create_task(check())
+    actors, checking = _checks[reading]
+    place = len(actors)
+    actors.append(actor)
+    return (await asyncio.shield(checking))[place]
 
 
 async def _hint_before(deadline: float, next_hint: Callable[[], Awaitable[feed.Hint]]) -> feed.Hint | None:

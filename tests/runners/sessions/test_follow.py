@@ -1,11 +1,14 @@
+import asyncio
 from contextlib import aclosing
 
 import pytest
 
 from agents.llm.messages import Delta
 from retinue.core import eventloop
+from retinue.core.database import in_thread
 from runners.sessions import follow
 from runners.sessions.services import session_create
+from teams.members import member_remove
 
 
 @pytest.mark.parametrize(("whole_replies", "seen"), [(True, "One two three four"), (False, "two three four")])
@@ -30,3 +33,20 @@ def test_a_viewer_who_joins_during_a_reply_can_catch_up(
         return text
 
     assert eventloop.run(watch()) == seen
+
+
+def test_of_viewers_who_wake_together_only_the_removed_one_is_cut_off(transactional_db, model, actor_as):
+    owner, member, admin = actors = [actor_as(who) for who in ("owner", "member", "admin")]
+    session = session_create(actor=owner)
+    membership = member.user.memberships.get()
+
+    async def watch():
+        followers = [follow.follow(actor, session) for actor in actors]
+        await asyncio.gather(*map(anext, followers))
+        await in_thread(member_remove, actor=owner, membership_id=membership.pk)
+        updates = await asyncio.gather(*(anext(each, None) for each in followers))
+        for each in followers:
+            await each.aclose()
+        return [update and update.actor.user for update in updates]
+
+    assert eventloop.run(watch()) == [owner.user, None, admin.user]
