@@ -14,11 +14,14 @@ from tests.servers.model import call, held, say
 
 VIEWERS, REPLIES, WORDS = 100, 4, 50
 WORD_SECONDS, FIRST_WORD_SECONDS = 0.03, 0.3
+NAME = f"a word to {VIEWERS} viewers"
 
 
-def time_words(visitor, model):
+def time_words(visitor):
     """CPU time and queries are for each word, with those of the events between the replies."""
-    team, sent = visitor.owner.team, []
+    if not visitor.wants(NAME):
+        return {}
+    team, model, sent = visitor.owner.team, visitor.outside.model, []
 
     def pace(event):
         if WORD.search(str(event.data)):
@@ -46,4 +49,4 @@ def time_words(visitor, model):
         seen = json.loads(viewers.stdout.readline())
     cpu = time.process_time() - cpu
     delays = [each[str(word)] - at for each in seen for word, at in enumerate(sent)]
-    return Timing(1000 * p95(delays), 1000 * cpu / len(sent), len(visitor.queries) // len(sent))
+    return {NAME: Timing(1000 * p95(delays), 1000 * cpu / len(sent), len(visitor.queries) // len(sent))}

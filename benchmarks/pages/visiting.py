@@ -1,37 +1,26 @@
-"""Times the routes of the isolation test's table, which lists them all, and the client's commands."""
+"""Makes requests to the routes of the isolation test's table, which lists them all, and times them."""
 
-import json
-import os
+import re
 import resource
 import statistics
-import subprocess
 import threading
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import partial
 from http.client import HTTPConnection
 
+import httpx2
 from django.db.backends.signals import connection_created
 from django.test import Client
 
-from benchmarks.pages.growing import MONTH
 from teams.keys import key_create
 from teams.models import Scope
 from teams.personal_tokens import token_create
-from tests.fixtures.server import RETINUE
 from tests.isolation import things
-from tests.isolation.routes import ROUTES, Api, Page
-from tests.isolation.test_isolation import ARGUMENT, PATTERNS
+from tests.isolation.routes import ROUTES, Api
+from tests.isolation.test_isolation import ARGUMENT, PATTERNS, WRITE
 
-REPEATS = 20
-QUERIES = {
-    **dict.fromkeys(("usage", "usage-export", "api-savings"), (f"?month={MONTH:%Y-%m}",)),
-    "session-list": ("", "?status=active", "?status=waiting", "?status=completed", "?page=100"),
-    "api-sessions": ("", "?status=waiting", "?mine=true"),
-}
-# A stream has no end, and a file needs a checkpoint: `benchmarks.repositories` has those.
-LEFT_OUT = ("api-session-stream", "api-session-file")
-WRITES = {"api-sessions": {"prompt": "Hello"}, "api-session-messages": {"text": "Hello"}, "api-session-cancel": {}}
-COMMANDS = ("sessions list", "sessions show {}", "sessions events {}", "skills list", "subagents list", "savings")
+CSRF_TOKEN = "c" * 32
 
 
 @dataclass(frozen=True)
@@ -41,86 +30,112 @@ class Timing:
     queries: int
 
 
+@dataclass(frozen=True)
+class Request:
+    """What sets one request to a route apart. By default it is the owner's, about the things that were made first."""
+
+    fields: dict = field(default_factory=dict)
+    at: dict = field(default_factory=dict)  # the address's arguments
+    query: str = ""
+    files: dict | None = None
+    cookie: str | None = None
+    token: str | None = None
+    # A refused form is answered with 200 too, so a write that stores nothing fails the run.
+    stores: bool = True
+
+
 class Visitor:
     """The team's owner, who is the operator too."""
 
-    def __init__(self, owner, port):
-        self.owner, self.port, self.queries = owner, port, []
+    def __init__(self, owner, port, outside, only):
+        self.owner, self.port, self.outside, self.only = owner, port, outside, only
+        self.url = f"http://127.0.0.1:{port}"
         self.key = key_create(actor=owner, name="benchmark", scopes=Scope.values)[1]
         self.token = token_create(actor=owner, name="benchmark")[1]
         self.cookie = cookie_of(owner.user)
-        self.things = {}
+        self.session = self.changed_session = None
+        self.things, self.queries = {}, []
         connection_created.connect(self._watch)
 
-    def time_everything(self, session):
-        self.things |= {"session_id": session.pk, "key_session_id": session.pk, "before": session.last_seq // 2 + 1}
-        self.things["file_id"] = things.attach(session, [things.Upload("notes.txt", b"Notes.")])[0].id
-        # First, since this makes one of each thing: an empty list takes a query less.
-        addresses = {name: self.address(name) for name, rule in ROUTES.items() if _reads(rule) and name not in LEFT_OUT}
-        timings = {}
-        for name, address in addresses.items():
-            for query in QUERIES.get(name, ("",)):
-                timings[name + query] = self._time(self.request, "GET", address + query)
-        for command in COMMANDS:
-            timings[f"retinue {command.format('ID')}"] = self._time(self._run, command.format(session.pk), repeats=2)
-        self.things["key_session_id"] = things.key_session_id(self.owner)
-        for name, body in WRITES.items():
-            timings[f"POST {name}"] = self._time(self.request, "POST", self.address(name), json.dumps(body))
-        return timings
+    def wants(self, name):
+        return re.search(self.only, name)
 
-    def address(self, name):
+    def address(self, route, **given):
         def thing(found):
-            maker = ROUTES[name].things.get(found[1], found[1])
+            maker = ROUTES[route].things.get(found[1], found[1])
+            if found[1] in given:
+                return str(given[found[1]])
+            if maker.endswith("session_id"):
+                return self.session.pk
             if maker not in self.things:
                 self.things[maker] = getattr(things, maker)(self.owner)
             return str(self.things[maker])
 
-        return ARGUMENT.sub(thing, PATTERNS[name])
+        return ARGUMENT.sub(thing, PATTERNS[route])
 
-    def request(self, method, address, body=None):
-        headers = {"Cookie": self.cookie, "Authorization": f"Bearer {self.token}", "Content-Type": "application/json"}
+    def prepare(self, method, route, request):
+        """Return the function that sends the request."""
+        headers = {
+            "Cookie": f"csrftoken={CSRF_TOKEN}; {self.cookie if request.cookie is None else request.cookie}",
+            "X-CSRFToken": CSRF_TOKEN,
+            "Authorization": f"Bearer {request.token or self.token}",
+        }
+        is_json = isinstance(ROUTES[route], Api) and method != "GET" and not request.files
+        body = {"json": request.fields} if is_json else {"data": request.fields, "files": request.files}
+        address = self.url + self.address(route, **request.at) + request.query
+        built = httpx2.Request(method, address, headers=headers, **body)
+        built.read()
+        return partial(self._send, built, must_store=method != "GET" and request.stores)
+
+    def time(self, prepare, repeats):
+        """`prepare` is called before each try, and only the function that it returns is timed."""
+        prepare()()  # loads templates
+        tries = [self._time_once(prepare()) for _ in range(repeats)]
+        waits, cpu, queries = zip(*tries, strict=True)
+        return Timing(1000 * p95(waits), 1000 * statistics.mean(cpu), statistics.median_low(queries))
+
+    def _time_once(self, action):
+        self.queries.clear()
+        began, cpu = time.perf_counter(), _cpu_seconds()
+        action()
+        return time.perf_counter() - began, _cpu_seconds() - cpu, len(self.queries)
+
+    def _send(self, request, *, must_store):
+        self.queries.clear()
         connection = HTTPConnection("127.0.0.1", self.port)
-        connection.request(method, address, body, headers)
+        connection.request(request.method, request.url.raw_path.decode(), request.content, request.headers)
         response = connection.getresponse()
-        response.read()
+        content = response.read()
         connection.close()
-        assert response.status < 400, f"{response.status} for {address}"
-
-    def _run(self, command):
-        login = {"RETINUE_URL": f"http://127.0.0.1:{self.port}", "RETINUE_TEAM": "acme", "RETINUE_API_KEY": self.key}
-        subprocess.run([RETINUE, *command.split()], env=os.environ | login, stdout=subprocess.DEVNULL, check=True)
-
-    def _time(self, action, *arguments, repeats=REPEATS):
-        action(*arguments)  # loads templates
-        waits, cpu = [], _cpu_seconds()
-        for _ in range(repeats):
-            self.queries.clear()
-            began = time.perf_counter()
-            action(*arguments)
-            waits.append(time.perf_counter() - began)
-        return Timing(1000 * p95(waits), 1000 * (_cpu_seconds() - cpu) / repeats, len(self.queries))
+        assert response.status < 400, f"{response.status} for {request}: {content[:300]}"
+        assert not must_store or any(WRITE.match(sql) for sql in self.queries), f"{request} stored nothing"
 
     def _watch(self, connection, **_):
         if threading.current_thread().name.startswith("request"):
             connection.execute_wrappers[:] = [self._note]
 
-    def _note(self, execute, sql, parameters, *rest):
-        self.queries.append((sql, parameters))
-        return execute(sql, parameters, *rest)
+    def _note(self, execute, sql, *rest):
+        self.queries.append(sql)
+        return execute(sql, *rest)
+
+
+def browser_of(user=None):
+    browser = Client(SERVER_NAME="localhost")
+    if user:
+        browser.force_login(user)
+    return browser
+
+
+def cookies_in(browser):
+    return "; ".join(f"{cookie.key}={cookie.value}" for cookie in browser.cookies.values() if cookie.key != "csrftoken")
 
 
 def cookie_of(user):
-    client = Client()
-    client.force_login(user)
-    return "; ".join(f"{cookie.key}={cookie.value}" for cookie in client.cookies.values())
+    return cookies_in(browser_of(user))
 
 
 def p95(values):
     return statistics.quantiles(values, n=20, method="inclusive")[-1]
-
-
-def _reads(rule):
-    return rule.get if isinstance(rule, Page) else isinstance(rule, Api) and "GET" in rule.methods
 
 
 def _cpu_seconds():
