@@ -34,7 +34,9 @@ def agent_md(name, body="Be brief.", **keys):
 
 def test_skills_are_scanned_imported_refreshed_and_removed(retinue, github):
     notes = skill_md("Notes", description='"Writes [bold]notes \\e[2J"')
-    github.commit(REPOSITORY, {"a/SKILL.md": notes, "b/SKILL.md": skill_md("Lint All"), "c/SKILL.md": "No front matter."})
+    github.commit(
+        REPOSITORY, {"a/SKILL.md": notes, "b/SKILL.md": skill_md("Lint All"), "c/SKILL.md": "No front matter."}
+    )
 
     assert "refused" in retinue("skills", "scan", REPOSITORY)
     assert "no skill “absent”" in retinue("skills", "import", REPOSITORY, "absent", fails=True)
