@@ -2,9 +2,10 @@
 
 import asyncio
 import time
-from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable
+from collections.abc import AsyncGenerator, Awaitable, Callable, Hashable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import groupby, takewhile
 
 from agents.llm.messages import Delta
 from retinue.core import feed
@@ -83,7 +84,8 @@ async def follow(
     reply that is already being written is given from its start.
     """
     deltas_in = _WholeReply().deltas_in if whole_replies else _deltas_in
-    async with feed.subscribe(session.topic, feed.access_topic(session.team_id)) as next_hint:
+    async with feed.subscribe(session.topic, feed.access_topic(session.team_id)) as next_hints:
+        hints: list[feed.Hint] = []
         cause: Hashable = object()
         checked_until = 0.0
         # Followers that were woken by the same cause share one reading.
@@ -99,14 +101,26 @@ async def follow(
                 continue
             after = max(after, progress.session.last_seq)
             deadline = (asyncio.get_running_loop().time() // POLL_SECONDS + 1) * POLL_SECONDS
-            while (hint := await _hint_before(deadline, next_hint)) and hint["type"] == "deltas":
+            # A follower that has fallen behind takes all that waits in one step, which brings it level with the others.
+            changes: list[feed.Hint] = []
+            while not changes and (hints := hints or await _hints_before(deadline, next_hints)):
+                changes = [hint for hint in hints if not _has_deltas(hint)]
+                first = list(takewhile(_has_deltas, hints))
+                hints = list(filter(_has_deltas, hints[len(first) :]))
                 # Deltas of a reply that has been stored meanwhile are dropped.
-                if hint["after"] >= after:
-                    for delta in deltas_in(hint):
-                        yield delta
-            cause = ("hint", hint["serial"]) if hint else ("timer", deadline)
-            if not hint or hint["type"] == "access":
+                for delta in _joined(each for hint in first if hint["after"] >= after for each in deltas_in(hint)):
+                    yield delta
+            cause = ("hint", changes[-1]["serial"]) if changes else ("timer", deadline)
+            if not changes or any(hint["type"] == "access" for hint in changes):
                 checked_until = 0
+
+
+def _has_deltas(hint: feed.Hint) -> bool:
+    return bool(hint["type"] == "deltas")
+
+
+def _joined(deltas: Iterable[Delta]) -> list[Delta]:
+    return [Delta(kind, "".join(each.text for each in run)) for kind, run in groupby(deltas, lambda each: each.kind)]
 
 
 _checks: dict[Hashable, tuple[list[Actor], asyncio.Task[list[Actor | None]]]] = {}
@@ -128,11 +142,11 @@ async def _refreshed_together(reading: Hashable, actor: Actor) -> Actor | None:
     return (await asyncio.shield(checking))[place]
 
 
-async def _hint_before(deadline: float, next_hint: Callable[[], Awaitable[feed.Hint]]) -> feed.Hint | None:
+async def _hints_before(deadline: float, next_hints: Callable[[], Awaitable[list[feed.Hint]]]) -> list[feed.Hint]:
     with suppress(TimeoutError):
         async with asyncio.timeout_at(deadline):
-            return await next_hint()
-    return None
+            return await next_hints()
+    return []
 
 
 def _read(followed: Session, after: int) -> tuple[Session, list[Event], list[UserSaid]] | None:

@@ -71,18 +71,23 @@ _serials = count()
 
 
 @asynccontextmanager
-async def subscribe(*topics: str) -> AsyncIterator[Callable[[], Awaitable[Hint]]]:
-    """Yield a function that waits for the next hint on any of the topics. The wait may be cancelled.
+async def subscribe(*topics: str) -> AsyncIterator[Callable[[], Awaitable[list[Hint]]]]:
+    """Yield a function that waits for hints on any of the topics, and gives all that came. The wait may be cancelled.
 
     A hint's "serial" is the same for all who get it in this process.
     """
     layer, relay = channel_layers[DEFAULT_CHANNEL_LAYER], _relays[topics]
     hints: asyncio.Queue[Hint] = asyncio.Queue(BACKLOG)
+
+    async def take() -> list[Hint]:
+        first = await hints.get()
+        return [first, *(hints.get_nowait() for _ in range(hints.qsize()))]
+
     relay.readers.add(hints)
     try:
         for topic in topics:
             await layer.group_add(topic, await asyncio.shield(relay.channel))
-        yield hints.get
+        yield take
     finally:
         relay.readers.remove(hints)
         if not relay.readers:

@@ -4,7 +4,7 @@ from contextlib import aclosing
 import pytest
 
 from agents.llm.messages import Delta
-from retinue.core import eventloop
+from retinue.core import eventloop, feed
 from retinue.core.database import in_thread
 from runners.sessions import follow
 from runners.sessions.services import session_create
@@ -50,3 +50,23 @@ def test_of_viewers_who_wake_together_only_the_removed_one_is_cut_off(transactio
         return [update and update.actor.user for update in updates]
 
     assert eventloop.run(watch()) == [owner.user, None, admin.user]
+
+
+def test_a_viewer_who_has_fallen_behind_catches_up_in_one_reading(transactional_db, model, actor_as):
+    actor = actor_as("member")
+    session = session_create(actor=actor)
+    reply = follow.ReplyFeed(session)
+
+    async def watch():
+        async with aclosing(follow.follow(actor, session)) as updates, feed.subscribe(session.topic) as next_hints:
+            await anext(updates)
+            for word in ("One ", "two ", None, "three ", None, "four"):
+                if word:
+                    reply.publish([Delta("text", word)])
+                else:
+                    feed.publish(session.topic, {"type": "changed"})
+                await next_hints()
+            await asyncio.sleep(0.1)
+            return [getattr(await anext(updates), "text", "reading") for _ in range(3)]
+
+    assert eventloop.run(watch()) == ["One two ", "reading", "three four"]
