@@ -35,7 +35,7 @@ def read_agent_file(team_id: int, text: str) -> Pasted:
     notes = [*document.warnings, *(f"The file gives no {field}." for field, value in fields.items() if not value)]
 
     written = _COMMENT.sub("", document.fields.get("model", "")[: MAX_LENGTHS["model"]]) or INHERIT
-    fields["model"] = next(_readings(team_id, written), INHERIT)
+    fields["model"] = INHERIT if written == INHERIT else next(_readings(team_id, written), INHERIT)
     if fields["model"].casefold() != written.casefold():
         notes.append(f"The model “{written}” became {fields['model']}.")
     if _RESTRICTIONS & document.fields.keys():

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 
 from django.db import transaction
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from agents.llm.messages import Usage
@@ -41,7 +42,8 @@ class Rest:
 class Journal:
     """Events take effect in `history` when added, and are stored by the next `commit`."""
 
-    def __init__(self, session: Session) -> None:
+    def __init__(self, session: Session, *, only_to_end: bool = False) -> None:
+        """With `only_to_end`, the history knows just what is open and the last answer."""
         self.session = session
         self.history = History(partial(attachments.load_images, session.team_id))
         self._events: list[Event] = []
@@ -51,7 +53,8 @@ class Journal:
         # A session with an event that cannot be read must not go on, but can still be failed or cancelled.
         self.is_whole = True
         if session.last_seq:
-            for event in log.in_order(Event.objects.of(session.pk)):
+            stored = Event.objects.of(session.pk)
+            for event in log.in_order(_loose_ends(stored) if only_to_end else stored):
                 try:
                     self.history.apply(event.seq, event.data)
                 except ValueError, LookupError:
@@ -193,6 +196,14 @@ class Journal:
             feed.publish_on_commit(Session.topic_of(session_id), {"type": "changed"})
 
 
+def _loose_ends(stored: QuerySet[Event]) -> QuerySet[Event]:
+    """Every request, and all from the last reply on but for the events that refer to earlier ones."""
+    replies = stored.filter(type=events.AssistantSaid.type).order_by("-seq")
+    latest = Q(seq__gte=replies.values_list("seq", flat=True).first() or 0)
+    requests = Q(type__in=(events.RequestOpened.type, events.RequestClosed.type))
+    return stored.filter(latest | requests).exclude(type__in=(events.Rewrite.type, events.CommandDone.type))
+
+
 @transaction.atomic
 def cancel_tree(session: Session, *, author: str) -> None:
     """Cancel a session and everything below it."""
@@ -204,7 +215,7 @@ def cancel_tree(session: Session, *, author: str) -> None:
             cancel_tree(child, author=author)
     else:
         # Nobody holds the lease, so the row's lock stands in for it, and the cancel needs no worker.
-        Journal(session).release(Rest(Status.CANCELLED))
+        Journal(session, only_to_end=True).release(Rest(Status.CANCELLED))
 
 
 def reopen_ancestors(session: Session) -> None:

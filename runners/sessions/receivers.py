@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.dispatch import receiver
 
 from agents.signals import budget_raised
@@ -17,12 +17,17 @@ from teams.signals import member_removed
 def resume_paused_sessions(team_id: int, **_: Any) -> None:
     # A running session may be just about to pause, so it is told too.
     affected = Q(status=Status.WAITING, waiting_for=WaitingFor.BUDGET) | Q(status=Status.RUNNING)
-    for session in Session.objects.of(team_id).filter(affected).order_by("root_id"):
+    for session in _at_work(team_id).filter(affected):
         inbox.send_news(session, events.Recorded(kind="budget.raised", internal=True))
 
 
 @receiver(member_removed)
 def stop_their_sessions(team_id: int, user_id: int, **_: Any) -> None:
-    at_work = Session.objects.of(team_id).filter(starter_id=user_id).exclude(status__in=ENDED)
-    for session in at_work.order_by("root_id"):
+    for session in _at_work(team_id).filter(starter_id=user_id):
         cancel_tree(session, author="Retinue, because its starter left the team")
+
+
+def _at_work(team_id: int) -> QuerySet[Session]:
+    """Names the statuses, since an index cannot find what is merely not ended."""
+    statuses = [status for status in Status if status not in ENDED]
+    return Session.objects.of(team_id).filter(status__in=statuses).order_by("root_id")
