@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -28,6 +29,12 @@ settings.load_profile("seeded")
 @pytest.fixture(autouse=True)
 def _forget_rate_limits():
     cache.clear()
+
+
+def pytest_collection_finish():
+    # By now the heap is large, and walking it takes the collector longer than most tests do.
+    gc.freeze()
+    gc.set_threshold(50_000)
 
 
 def pytest_collection_modifyitems(config, items):

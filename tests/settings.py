@@ -33,3 +33,5 @@ from retinue.server.settings import DATABASES  # noqa: E402
 # A file, not memory: workers and servers reach the database from their own threads.
 DATABASES["default"]["TEST"] = {"NAME": f"test_{os.getpid()}" if _database_url else str(_folder / "test.sqlite3")}
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
+# Or each test client would list every static file when it is made.
+WHITENOISE_AUTOREFRESH = True
