@@ -122,7 +122,7 @@ def _command(layout: Layout, limits: Limits, generated: dict[str, int]) -> list[
         *(word for path, descriptor in generated.items() for word in ("--file", str(descriptor), path)),
         *(word for bind in binds for word in bind),
         *("--remount-ro", "/dev", "--remount-ro", "/", "--chdir", paths.WORKSPACE),
-        *(*paths.PYTHON, "-c", f"import marshal,os;exec(marshal.loads(os.read(0,{len(_executor_code())})))"),
+        *(*paths.PYTHON, "-c", f"import marshal,posix;exec(marshal.loads(posix.read(0,{len(_executor_code())})))"),
     ]
 
 

@@ -9,7 +9,7 @@ import _signal  # type: ignore[import-not-found]  # `signal` imports `enum`, a t
 import _socket
 import errno
 import marshal
-import os
+import posix  # `os` and what it imports would add a sixth to the memory
 import resource
 import select
 import time
@@ -27,12 +27,12 @@ JOB_MARK = 10
 
 
 def nameless_file() -> int:
-    if hasattr(os, "memfd_create"):
-        return os.memfd_create("stdin")
+    if hasattr(posix, "memfd_create"):
+        return posix.memfd_create("stdin")
     # Conda's builds of Python lack that. This is second best, since a command can fill the folder.
-    path = f"/dev/shm/.{os.urandom(8).hex()}"
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-    os.unlink(path)  # noqa: PTH108
+    path = f"/dev/shm/.{posix.urandom(8).hex()}"
+    descriptor = posix.open(path, posix.O_RDWR | posix.O_CREAT | posix.O_EXCL, 0o600)
+    posix.unlink(path)
     return descriptor
 
 
@@ -60,7 +60,7 @@ class Job:
 
     def close_input(self) -> None:
         if self.input is not None:
-            os.close(self.input)
+            posix.close(self.input)
             self.input = None
 
     def keep(self, data: bytes) -> None:
@@ -75,15 +75,15 @@ class Job:
 def reply(kind: int, number: int, payload: bytes = b"") -> None:
     frame = memoryview(bytes([kind]) + number.to_bytes(4) + len(payload).to_bytes(4) + payload)
     while frame:
-        frame = frame[os.write(CHANNEL, frame) :]
+        frame = frame[posix.write(CHANNEL, frame) :]
 
 
 def receive(size: int) -> bytearray:
     data = bytearray()
     while len(data) < size:
-        chunk = os.read(CHANNEL, min(size - len(data), CHUNK))
+        chunk = posix.read(CHANNEL, min(size - len(data), CHUNK))
         if not chunk:
-            os._exit(0)
+            posix._exit(0)
         data += chunk
     return data
 
@@ -94,7 +94,7 @@ def set_soft_limit(limit: int, value: int) -> None:
 
 def job_of_each_process() -> dict[int, int]:
     jobs = {}
-    for name in os.listdir("/proc"):  # noqa: PTH208
+    for name in posix.listdir("/proc"):
         if name.isdigit() and name != "1":
             try:
                 jobs[int(name)] = resource.prlimit(int(name), JOB_MARK)[0]
@@ -133,9 +133,8 @@ class Executor:
         owner.close()
 
     def on_configure(self, environment: dict[str, str], limits: dict[int, int]) -> None:
-        os.umask(0o022)
-        os.environ.clear()
-        os.environ.update(environment)
+        posix.umask(0o022)
+        posix.putenv("PATH", environment["PATH"])  # where programs are looked for
         self.environment = environment
         for limit, wanted in limits.items():
             ceiling = resource.getrlimit(limit)[1]
@@ -143,7 +142,7 @@ class Executor:
             resource.setrlimit(limit, (value, value))
         with open("/proc/self/oom_score_adj", "wb", buffering=0) as score:  # noqa: PTH123
             score.write(b"1000")
-        os.dup2(1, 2)
+        posix.dup2(1, 2)
         reply(READY, 0)
 
     def on_renew(self, seconds: float) -> None:
@@ -165,28 +164,28 @@ class Executor:
             return
         self.call_ids[call_id] = number
         if stdin is None:
-            source, inlet = os.pipe()
-            os.set_blocking(inlet, False)
+            source, inlet = posix.pipe()
+            posix.set_blocking(inlet, False)
         else:
             source, inlet = nameless_file(), None
-            os.pwrite(source, stdin, 0)
-        pipe, sink = os.pipe()
+            posix.pwrite(source, stdin, 0)
+        pipe, sink = posix.pipe()
         largest_file = resource.getrlimit(resource.RLIMIT_FSIZE)[1]
         try:
             set_soft_limit(JOB_MARK, number)
             set_soft_limit(resource.RLIMIT_FSIZE, min(file_cap, largest_file))
-            pid = os.posix_spawnp(
+            pid = posix.posix_spawnp(
                 argv[0],
                 argv,
                 self.environment,
-                file_actions=[(os.POSIX_SPAWN_DUP2, *pair) for pair in ((source, 0), (sink, 1), (sink, 2))],
+                file_actions=[(posix.POSIX_SPAWN_DUP2, *pair) for pair in ((source, 0), (sink, 1), (sink, 2))],
                 setpgroup=0,
                 setsigdef=(_signal.SIGPIPE, _signal.SIGXFSZ, _signal.SIGHUP, _signal.SIGQUIT),
             )
         except (OSError, ValueError) as error:
-            os.close(pipe)
+            posix.close(pipe)
             if inlet is not None:
-                os.close(inlet)
+                posix.close(inlet)
             crowded = isinstance(error, OSError) and error.errno == errno.EAGAIN
             reason = "Too many processes are running. Try again." if crowded else f"Could not start: {error}"
             reply(REFUSED, number, reason.encode(errors="replace")[:500])
@@ -196,8 +195,8 @@ class Executor:
             self.poll.register(pipe, select.POLLIN)
         finally:
             set_soft_limit(resource.RLIMIT_FSIZE, largest_file)
-            os.close(source)
-            os.close(sink)
+            posix.close(source)
+            posix.close(sink)
 
     def on_follow(self, number: int, max_output: int, target: int) -> None:
         """Reply when a job that has outlasted its time-out ends."""
@@ -220,7 +219,7 @@ class Executor:
             job.close_input()
         else:
             try:
-                taken = os.write(job.input, data)
+                taken = posix.write(job.input, data)
             except BlockingIOError, BrokenPipeError:
                 taken = 0
             if taken < len(data):
@@ -239,7 +238,7 @@ class Executor:
         while doomed := (doomed | {pid for pid, mark in job_of_each_process().items() if mark == number}) - killed:
             for pid in doomed:
                 try:
-                    os.kill(pid, _signal.SIGKILL)
+                    posix.kill(pid, _signal.SIGKILL)
                 except ProcessLookupError:
                     continue
             killed |= doomed
@@ -271,25 +270,25 @@ class Executor:
 
     def collect(self, job: Job) -> None:
         # A finished job's pipe is still read, so that a server it left behind can go on printing.
-        if data := os.read(job.pipe, CHUNK):
+        if data := posix.read(job.pipe, CHUNK):
             if job.number in self.jobs:
                 job.keep(data)
         else:
             self.poll.unregister(job.pipe)
             del self.pipes[job.pipe]
-            os.close(job.pipe)
+            posix.close(job.pipe)
 
     def reap(self) -> None:
         while True:
             try:
-                pid, status = os.waitpid(-1, os.WNOHANG)
+                pid, status = posix.waitpid(-1, posix.WNOHANG)
             except ChildProcessError:
                 return
             if not pid:
                 return
             for job in self.jobs.values():
                 if job.pid == pid and job.exit_code is None:
-                    code = os.waitstatus_to_exitcode(status)
+                    code = posix.waitstatus_to_exitcode(status)
                     job.exit_code = code if code >= 0 else 128 - code
                     job.deadline = time.monotonic() + LINGER_SECONDS
                     if job.exit_code == 128 + _signal.SIGXFSZ:
@@ -310,7 +309,7 @@ class Executor:
             self.killed_in_background = ""
 
     def serve(self) -> None:
-        child_exited, wake = os.pipe2(os.O_NONBLOCK | os.O_CLOEXEC)
+        child_exited, wake = posix.pipe2(posix.O_NONBLOCK | posix.O_CLOEXEC)
         _signal.set_wakeup_fd(wake, warn_on_full_buffer=False)
         _signal.signal(_signal.SIGCHLD, lambda *_: None)
         _signal.signal(_signal.SIGINT, _signal.SIG_DFL)
@@ -320,13 +319,13 @@ class Executor:
             due = min([self.expiry, *(job.deadline for job in self.jobs.values() if job.reply_to)])
             events = self.poll.poll(min(max(due - time.monotonic(), 0), 60) * 1000)
             if time.monotonic() >= self.expiry:
-                os._exit(0)
+                posix._exit(0)
             for descriptor, _ in events:
                 if descriptor == CHANNEL:
                     operation, *arguments = marshal.loads(receive(int.from_bytes(receive(4))))
                     getattr(self, "on_" + operation)(*arguments)
                 elif descriptor == child_exited:
-                    os.read(child_exited, CHUNK)
+                    posix.read(child_exited, CHUNK)
                     self.reap()
                 else:
                     self.collect(self.pipes[descriptor])
