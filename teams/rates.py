@@ -4,7 +4,8 @@ import logging
 import time
 
 from django.core.cache import cache
-from redis import RedisError
+
+from retinue.core.outages import REDIS_ERRORS
 
 logger = logging.getLogger(__name__)
 
@@ -15,7 +16,7 @@ def within_rate(name: str, limit: int) -> bool:
     """Count one use, and say whether this clock minute has had no more than `limit`."""
     try:
         return _count(f"{name}:{time.time() // _WINDOW_SECONDS:.0f}") <= limit
-    except RedisError as error:
+    except REDIS_ERRORS as error:
         # The database holds the truth, so the API goes on while Redis restarts.
         logger.warning("A request was not counted against its limit: %s", error)
         return True

@@ -12,11 +12,13 @@ from typing import Any
 from channels import DEFAULT_CHANNEL_LAYER
 from channels.layers import InMemoryChannelLayer, channel_layers
 from django.db import transaction
-from redis import RedisError
 
 from retinue.core import eventloop
+from retinue.core.outages import REDIS_ERRORS
 
 logger = logging.getLogger(__name__)
+
+_UNREACHABLE = (*REDIS_ERRORS, OSError)
 
 Hint = dict[str, Any]
 
@@ -44,7 +46,7 @@ def publish_on_commit(topic: str, hint: Hint) -> None:
 async def _send(topic: str, hint: Hint) -> None:
     try:
         await channel_layers[DEFAULT_CHANNEL_LAYER].group_send(topic, hint)
-    except (RedisError, OSError) as error:
+    except _UNREACHABLE as error:
         logger.warning("The live feed dropped a message: %s", error)
 
 
