@@ -33,7 +33,6 @@ def _forget_rate_limits():
 
 def pytest_collection_finish():
     # By now the heap is large, and walking it takes the collector longer than most tests do.
-    gc.freeze()
     gc.set_threshold(50_000)
 
 
