@@ -9,6 +9,7 @@ from django.urls import path
 from django.utils import timezone
 from drf_spectacular.generators import SchemaGenerator
 from drf_spectacular.utils import extend_schema
+from redis import RedisError
 from rest_framework import serializers
 from rest_framework.response import Response
 
@@ -115,7 +116,8 @@ def test_each_key_has_its_own_rate_limit(api_client, settings, monkeypatch):
     assert api.get(URL).status_code == 200
 
 
-def test_the_api_goes_on_while_redis_is_down(api_client, settings, tmp_path):
+def test_the_api_goes_on_while_redis_is_down(api_client, settings, tmp_path, monkeypatch):
+    monkeypatch.setattr("teams.rates.REDIS_ERRORS", (RedisError,))  # as with REDIS_URL set
     backend = "django.core.cache.backends.redis.RedisCache"
     settings.CACHES = {"default": {"BACKEND": backend, "LOCATION": f"unix://{tmp_path}/stopped.sock"}}
 

@@ -18,7 +18,7 @@ from retinue.core.outages import REDIS_ERRORS
 
 logger = logging.getLogger(__name__)
 
-_UNREACHABLE = (*REDIS_ERRORS, OSError)
+_UNREACHABLE: tuple[type[Exception], ...] = (*REDIS_ERRORS, OSError)
 
 Hint = dict[str, Any]
 
