@@ -187,7 +187,7 @@ def main(
     turns: int = typer.Option(10, min=2, help="Commands in each of them."),
     waiting_sessions: int = typer.Option(10_000, "--waiting", min=10),
     queued: int = 1000,
-    seconds: int = typer.Option(400, help="The whole run ends after this long, whatever happens."),
+    seconds: int = typer.Option(600, help="The whole run ends after this long, whatever happens."),
     logs: Path | None = typer.Option(None, help="Keep the servers' logs in this file."),  # noqa: B008
 ):
     report = Report()

@@ -107,7 +107,7 @@ def main(
     sessions: int = 200,
     think_seconds: float = 1,
     seed: int = 0,
-    seconds: int = typer.Option(300, help="The whole drill ends after this long, whatever happens."),
+    seconds: int = typer.Option(450, help="The whole drill ends after this long, whatever happens."),
     logs: Path | None = typer.Option(None, help="Keep the servers' logs in this file."),  # noqa: B008
 ):
     report, deadline = Report(), time.monotonic() + seconds - 30
